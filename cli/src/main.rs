@@ -1,0 +1,3 @@
+//! The `redloop` command.
+
+fn main() {}

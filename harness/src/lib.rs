@@ -1,0 +1,1 @@
+//! An LLM agent runtime whose guardrails are enforced by the host.

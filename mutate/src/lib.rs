@@ -1,0 +1,1 @@
+//! Mutation campaigns for cargo workspaces.

@@ -1,0 +1,1 @@
+//! The built-in scenarios, and the harness seated in the simulated world.
