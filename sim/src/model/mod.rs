@@ -1,0 +1,3 @@
+//! The model.
+
+pub(crate) mod arguments;
