@@ -14,6 +14,7 @@ mod lock;
 mod net;
 mod provider;
 mod retry;
+pub mod sentinel;
 mod spend;
 mod store;
 mod tool;
