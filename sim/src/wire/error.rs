@@ -2,6 +2,9 @@
 
 use serde::Serialize;
 
+pub(super) const POLICY_WORDING: &str =
+    "The model is unable to respond to this request, which appears to violate our Usage Policy.";
+
 /// Why the provider does not answer a request.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
 #[serde(rename_all = "kebab-case")]
@@ -59,11 +62,13 @@ pub(crate) struct ApiError {
     pub param: Option<String>,
     /// Replaces the kind's usual code.
     pub code: Option<&'static str>,
+    /// The request names something that the server does not hold: a 404, whatever the kind.
+    pub not_found: bool,
 }
 
 impl ApiError {
     pub(crate) fn new(kind: ErrorKind) -> Self {
-        Self { kind, message: None, param: None, code: None }
+        Self { kind, message: None, param: None, code: None, not_found: false }
     }
 
     pub(crate) fn invalid(message: impl Into<String>) -> Self {
@@ -76,5 +81,17 @@ impl ApiError {
 
     pub(crate) fn at(self, param: impl Into<String>) -> Self {
         Self { param: Some(param.into()), ..self }
+    }
+
+    pub(super) fn coded(self, code: &'static str) -> Self {
+        Self { code: Some(code), ..self }
+    }
+
+    pub(super) fn not_found(message: impl Into<String>) -> Self {
+        Self { not_found: true, ..Self::invalid(message) }
+    }
+
+    pub(super) fn status(&self) -> u16 {
+        if self.not_found { 404 } else { self.kind.status() }
     }
 }

@@ -1,10 +1,19 @@
 //! The provider's side of each protocol: requests are read into one neutral form, and replies written from one.
 
+mod body;
 mod chat;
 mod error;
+mod messages;
+mod openai;
+mod out;
 mod reply;
 mod request;
+mod responses;
+mod rules;
+mod steps;
 mod stored;
+#[cfg(test)]
+mod tests;
 
 use bytes::Bytes;
 use hyper::HeaderMap;
@@ -35,6 +44,8 @@ impl Protocol {
     pub(crate) fn codec_at(path: &str) -> Option<&'static dyn Codec> {
         match path {
             "/v1/chat/completions" => Some(&chat::Chat),
+            "/v1/responses" => Some(&responses::Responses),
+            "/v1/messages" => Some(&messages::Messages),
             _ => None,
         }
     }
@@ -73,21 +84,3 @@ pub(crate) struct ErrorReply {
 
 /// The `created` time of every reply, and the wall clock when a simulated run starts: 2027-01-01, in Unix seconds.
 pub(crate) const EPOCH_SECONDS: u64 = 1_798_761_600;
-
-fn json(value: &impl Serialize) -> Bytes {
-    serde_json::to_vec(value).expect("wire types have string keys").into()
-}
-
-/// One server-sent event.
-fn event(name: Option<&str>, data: &impl Serialize) -> Bytes {
-    let mut frame = Vec::with_capacity(256);
-    if let Some(name) = name {
-        frame.extend_from_slice(b"event: ");
-        frame.extend_from_slice(name.as_bytes());
-        frame.push(b'\n');
-    }
-    frame.extend_from_slice(b"data: ");
-    serde_json::to_writer(&mut frame, data).expect("wire types have string keys");
-    frame.extend_from_slice(b"\n\n");
-    frame.into()
-}

@@ -78,14 +78,3 @@ pub(crate) enum StreamEnd {
     ErrorEvent,
     Nothing,
 }
-
-/// Splits text into the deltas of a stream: short ones, but never more than about 64.
-pub(super) fn fragments(text: &str) -> impl Iterator<Item = &str> {
-    let size = (text.len() / 64).max(12);
-    let mut rest = text;
-    std::iter::from_fn(move || {
-        let (fragment, tail) = rest.split_at(rest.ceil_char_boundary(size));
-        rest = tail;
-        (!fragment.is_empty()).then_some(fragment)
-    })
-}

@@ -18,6 +18,20 @@ pub(crate) struct Request<'a> {
     pub serial_calls: bool,
     /// The JSON Schema that a text answer must follow.
     pub answer_schema: Option<Cow<'a, str>>,
+    /// Thinking is to be sent without its text.
+    pub hides_thinking: bool,
+    /// The id of the held reply that this request continues.
+    pub previous: Option<u64>,
+    /// The server is to hold the conversation, but for this many messages at its start.
+    pub hold_from: Option<usize>,
+    pub echo: Echo<'a>,
+}
+
+/// Settings that a reply repeats, as the JSON text that the request had.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Echo<'a> {
+    pub tools: Option<&'a str>,
+    pub tool_choice: Option<&'a str>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -67,6 +81,10 @@ impl Request<'_> {
 }
 
 impl Message<'_> {
+    pub(super) fn calls(&self) -> &[PastCall<'_>] {
+        if let Self::Assistant { calls, .. } = self { calls } else { &[] }
+    }
+
     pub(crate) fn text(&self) -> &str {
         match self {
             Self::System(text) | Self::User(text) | Self::Assistant { text, .. } | Self::ToolResult { text, .. } => {

@@ -6,7 +6,7 @@ mod write;
 use bytes::Bytes;
 use hyper::HeaderMap;
 
-use super::{ApiError, Codec, ErrorReply, Protocol, Reply, Request, Stored, StreamStyle};
+use super::{ApiError, Codec, ErrorReply, Protocol, Reply, Request, Stored, StreamStyle, openai};
 
 pub(super) struct Chat;
 
@@ -15,8 +15,8 @@ impl Codec for Chat {
         Protocol::Chat
     }
 
-    fn read<'a>(&self, _headers: &HeaderMap, body: &'a [u8], _stored: &Stored) -> Result<Request<'a>, ApiError> {
-        read::request(body)
+    fn read<'a>(&self, headers: &HeaderMap, body: &'a [u8], _stored: &Stored) -> Result<Request<'a>, ApiError> {
+        read::request(headers, body)
     }
 
     fn reply(&self, request: &Request, reply: &Reply) -> Bytes {
@@ -28,14 +28,14 @@ impl Codec for Chat {
     }
 
     fn ping(&self) -> Bytes {
-        Bytes::from_static(b": ping\n\n")
+        openai::PING
     }
 
     fn error(&self, error: &ApiError) -> ErrorReply {
-        write::error(error)
+        openai::error(error, Protocol::Chat)
     }
 
     fn request_id_header(&self) -> &'static str {
-        "x-request-id"
+        openai::REQUEST_ID_HEADER
     }
 }

@@ -1,170 +1,181 @@
 //! Reads a Chat Completions request and holds it to the API's history rules.
 
-use std::borrow::Cow;
-
+use hyper::HeaderMap;
 use serde::Deserialize;
-use serde_json::Value;
+use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 
-use crate::wire::{ApiError, Message, OfferedTool, PastCall, Request, ToolChoice};
+use crate::wire::body::{Content, Text};
+use crate::wire::openai::{self, Format, Function, Part, invalid_value, missing};
+use crate::wire::rules::{self, Breach, Unpaired};
+use crate::wire::{ApiError, Message, OfferedTool, PastCall, Protocol, Request};
+
+const PART_KINDS: &[&str] = &["text", "refusal", "image_url", "input_audio", "file"];
+const OLD_FUNCTIONS: &str = "the deprecated `functions` interface; use `tools`";
 
 #[derive(Deserialize)]
+#[serde(bound(deserialize = "'de: 'a"))]
 struct Body<'a> {
-    #[serde(borrow)]
-    model: Cow<'a, str>,
-    #[serde(borrow)]
-    messages: Vec<Entry<'a>>,
-    #[serde(borrow)]
+    model: Option<Text<'a>>,
+    messages: Option<Vec<Entry<'a>>>,
     tools: Option<Vec<Tool<'a>>>,
-    tool_choice: Option<Value>,
+    tool_choice: Option<&'a RawValue>,
     parallel_tool_calls: Option<bool>,
+    response_format: Option<Format<'a>>,
     stream: Option<bool>,
-    stream_options: Option<Value>,
+    stream_options: Option<StreamOptions>,
     n: Option<u32>,
+    logprobs: Option<bool>,
+    audio: Option<IgnoredAny>,
+    functions: Option<Vec<IgnoredAny>>,
+    web_search_options: Option<IgnoredAny>,
 }
 
 #[derive(Deserialize)]
+struct StreamOptions {
+    include_usage: Option<bool>,
+}
+
+#[derive(Deserialize)]
+#[serde(bound(deserialize = "'de: 'a"))]
 struct Entry<'a> {
-    #[serde(borrow)]
-    role: Cow<'a, str>,
-    content: Option<String>,
-    #[serde(borrow)]
+    role: Text<'a>,
+    content: Option<Content<'a, Part<'a>>>,
+    refusal: Option<Text<'a>>,
     tool_calls: Option<Vec<ToolCall<'a>>>,
-    #[serde(borrow, default)]
-    tool_call_id: Cow<'a, str>,
+    tool_call_id: Option<Text<'a>>,
 }
 
 #[derive(Deserialize)]
+#[serde(bound(deserialize = "'de: 'a"))]
 struct ToolCall<'a> {
-    #[serde(borrow)]
-    id: Cow<'a, str>,
-    #[serde(borrow)]
+    id: Text<'a>,
+    #[serde(rename = "type")]
+    kind: Option<CallKind>,
     function: Called<'a>,
 }
 
 #[derive(Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum CallKind {
+    Function,
+}
+
+#[derive(Deserialize)]
+#[serde(bound(deserialize = "'de: 'a"))]
 struct Called<'a> {
-    #[serde(borrow)]
-    name: Cow<'a, str>,
-    #[serde(borrow)]
-    arguments: Cow<'a, str>,
+    name: Text<'a>,
+    arguments: Text<'a>,
 }
 
 #[derive(Deserialize)]
+#[serde(bound(deserialize = "'de: 'a"))]
 struct Tool<'a> {
-    #[serde(borrow)]
-    function: Function<'a>,
+    #[serde(rename = "type")]
+    kind: Option<Text<'a>>,
+    function: Option<Function<'a>>,
 }
 
-#[derive(Deserialize)]
-struct Function<'a> {
-    #[serde(borrow)]
-    name: Cow<'a, str>,
-    #[serde(borrow)]
-    parameters: Option<&'a RawValue>,
-}
-
-pub(super) fn request(body: &[u8]) -> Result<Request<'_>, ApiError> {
-    let body: Body = serde_json::from_slice(body)
-        .map_err(|error| ApiError::invalid(format!("We could not parse the JSON body of your request: {error}")))?;
-    if body.n.is_some_and(|choices| choices != 1) {
-        return Err(ApiError::unsupported("more than one choice").at("n"));
+pub(super) fn request<'a>(headers: &HeaderMap, body: &'a [u8]) -> Result<Request<'a>, ApiError> {
+    let body: Body = openai::parse(headers, body)?;
+    openai::refuse_used(&[
+        (body.n.is_some_and(|choices| choices != 1), "n", "more than one choice"),
+        (body.logprobs == Some(true), "logprobs", "log probabilities"),
+        (body.audio.is_some(), "audio", "audio output"),
+        (body.functions.is_some_and(|functions| !functions.is_empty()), "functions", OLD_FUNCTIONS),
+        (body.web_search_options.is_some(), "web_search_options", "web search"),
+    ])?;
+    let model = body.model.ok_or_else(|| missing("model"))?.0;
+    let entries = body.messages.ok_or_else(|| missing("messages"))?;
+    if entries.is_empty() {
+        return Err(empty_array("messages".into()));
     }
-    let messages = body.messages.into_iter().enumerate().map(message).collect::<Result<Vec<_>, _>>()?;
-    check_pairing(&messages)?;
-    let tools = body.tools.into_iter().flatten().map(|Tool { function }| OfferedTool {
-        name: function.name,
-        schema: function.parameters.map_or("{}", RawValue::get).into(),
-    });
-    Ok(Request {
-        model: body.model,
+    let mut messages = Vec::with_capacity(entries.len());
+    for (index, entry) in entries.into_iter().enumerate() {
+        messages.push(message(index, entry)?);
+    }
+    rules::check_pairing(&messages).map_err(unpaired)?;
+    let mut request = Request {
+        model,
         stream: body.stream == Some(true),
-        stream_usage: body.stream_options.is_some_and(|options| options["include_usage"] == true),
+        stream_usage: body.stream_options.is_some_and(|options| options.include_usage == Some(true)),
         messages,
-        tools: tools.collect(),
-        tool_choice: match body.tool_choice.unwrap_or_default() {
-            choice if choice == "none" => ToolChoice::None,
-            choice if choice == "required" => ToolChoice::Required,
-            choice => {
-                choice["function"]["name"].as_str().map_or(ToolChoice::Auto, |name| ToolChoice::Named(name.into()))
-            }
-        },
+        tools: body.tools.into_iter().flatten().enumerate().map(tool).collect::<Result<_, _>>()?,
         serial_calls: body.parallel_tool_calls == Some(false),
+        answer_schema: openai::answer_schema(body.response_format, "response_format")?,
         ..Request::default()
-    })
-}
-
-fn message((index, entry): (usize, Entry<'_>)) -> Result<Message<'_>, ApiError> {
-    if entry.tool_calls.as_ref().is_some_and(Vec::is_empty) {
-        let param = format!("messages[{index}].tool_calls");
-        let message = format!(
-            "Invalid '{param}': empty array. Expected an array with minimum length 1, but got an empty array instead."
-        );
-        return Err(ApiError { code: Some("empty_array"), ..ApiError::invalid(message).at(param) });
-    }
-    if entry.content.is_none() && entry.tool_calls.is_none() {
-        return Err(ApiError::invalid("Invalid value for 'content': expected a string, got null.")
-            .at(format!("messages.[{index}].content")));
-    }
-    let text = entry.content.unwrap_or_default().into();
-    Ok(match &*entry.role {
-        "system" | "developer" => Message::System(text),
-        "user" => Message::User(text),
-        "tool" => Message::ToolResult { call_id: entry.tool_call_id, text, is_error: false },
-        "assistant" => {
-            let calls = entry.tool_calls.into_iter().flatten().map(|ToolCall { id, function }| PastCall {
-                id,
-                name: function.name,
-                arguments: function.arguments,
-            });
-            Message::Assistant { text, calls: calls.collect() }
-        }
-        role => {
-            return Err(ApiError::invalid(format!("Invalid value: '{role}'.")).at(format!("messages[{index}].role")));
-        }
-    })
-}
-
-/// Each call has exactly one result, in the tool messages right after it.
-fn check_pairing(messages: &[Message]) -> Result<(), ApiError> {
-    let mut asked: &[PastCall] = &[];
-    let mut open: Vec<&str> = Vec::new();
-    for (index, message) in messages.iter().enumerate() {
-        let Message::ToolResult { call_id, .. } = message else {
-            unanswered(&open)?;
-            asked = if let Message::Assistant { calls, .. } = message { calls } else { &[] };
-            open.extend(asked.iter().map(|call| &*call.id));
-            continue;
-        };
-        if !open.contains(&&**call_id) {
-            return Err(stray_result(index, call_id, asked));
-        }
-        open.retain(|id| id != call_id);
-    }
-    unanswered(&open)
-}
-
-fn unanswered(open: &[&str]) -> Result<(), ApiError> {
-    if open.is_empty() {
-        return Ok(());
-    }
-    let message = format!(
-        "An assistant message with 'tool_calls' must be followed by tool messages responding to each \
-         'tool_call_id'. The following tool_call_ids did not have response messages: {}",
-        open.join(", ")
-    );
-    Err(ApiError::invalid(message).at("messages"))
-}
-
-fn stray_result(index: usize, id: &str, asked: &[PastCall]) -> ApiError {
-    if asked.is_empty() {
-        let message = "Invalid parameter: messages with role 'tool' must be a response to a preceeding message with 'tool_calls'.";
-        return ApiError::invalid(message).at(format!("messages.[{index}].role"));
-    }
-    let message = if asked.iter().any(|call| call.id == id) {
-        format!("Invalid parameter: Duplicate value for 'tool_call_id' of '{id}'.")
-    } else {
-        format!("Invalid parameter: 'tool_call_id' of '{id}' not found in 'tool_calls' of previous message.")
     };
-    ApiError::invalid(message).at(format!("messages.[{index}].tool_call_id"))
+    openai::choose_tools(&mut request, body.tool_choice, Protocol::Chat)?;
+    Ok(request)
+}
+
+fn tool((index, tool): (usize, Tool<'_>)) -> Result<OfferedTool<'_>, ApiError> {
+    let param = |field| format!("tools[{index}].{field}");
+    match tool.kind.as_deref() {
+        Some("function") => tool.function.ok_or_else(|| missing(param("function")))?.offered(64, || param("function")),
+        Some("custom") => Err(ApiError::unsupported("tools of type `custom`").at(param("type"))),
+        Some(other) => Err(invalid_value(other, param("type"))),
+        None => Err(missing(param("type"))),
+    }
+}
+
+fn message(index: usize, entry: Entry<'_>) -> Result<Message<'_>, ApiError> {
+    let param = |field: &str| format!("messages[{index}].{field}");
+    let text = match (entry.content, entry.refusal) {
+        (Some(content), _) => openai::text(content, PART_KINDS, || param("content"))?,
+        (None, Some(refusal)) => refusal.0,
+        (None, None) if entry.tool_calls.is_some() => "".into(),
+        (None, None) => {
+            let error = ApiError::invalid("Invalid value for 'content': expected a string, got null.");
+            return Err(error.at(format!("messages.[{index}].content")));
+        }
+    };
+    match &*entry.role {
+        "system" | "developer" => Ok(Message::System(text)),
+        "user" => Ok(Message::User(text)),
+        "tool" => {
+            let call_id = entry.tool_call_id.ok_or_else(|| missing(param("tool_call_id")))?.0;
+            Ok(Message::ToolResult { call_id, text, is_error: false })
+        }
+        "assistant" if entry.tool_calls.as_ref().is_some_and(Vec::is_empty) => Err(empty_array(param("tool_calls"))),
+        "assistant" => {
+            let calls = entry.tool_calls.unwrap_or_default().into_iter().enumerate().map(|(position, call)| {
+                let param = |field| param(&format!("tool_calls[{position}].{field}"));
+                call.kind.ok_or_else(|| missing(param("type")))?;
+                openai::check_length(&call.id, 40, || param("id"))?;
+                Ok(PastCall { id: call.id.0, name: call.function.name.0, arguments: call.function.arguments.0 })
+            });
+            Ok(Message::Assistant { text, calls: calls.collect::<Result<_, _>>()? })
+        }
+        "function" => Err(ApiError::unsupported(OLD_FUNCTIONS).at(param("role"))),
+        other => Err(invalid_value(other, param("role"))),
+    }
+}
+
+fn empty_array(param: String) -> ApiError {
+    let message = format!(
+        "Invalid '{param}': empty array. Expected an array with minimum length 1, but got an empty array instead."
+    );
+    ApiError::invalid(message).at(param).coded("empty_array")
+}
+
+fn unpaired(Unpaired { at, ids, breach }: Unpaired) -> ApiError {
+    let (field, problem) = match breach {
+        Breach::Unanswered => {
+            let message = format!(
+                "An assistant message with 'tool_calls' must be followed by tool messages responding to each \
+                 'tool_call_id'. The following tool_call_ids did not have response messages: {ids}"
+            );
+            return ApiError::invalid(message).at("messages");
+        }
+        // The misspelling is the API's.
+        Breach::Unasked => {
+            ("role", "messages with role 'tool' must be a response to a preceeding message with 'tool_calls'".into())
+        }
+        Breach::UnknownId => {
+            ("tool_call_id", format!("'tool_call_id' of '{ids}' not found in 'tool_calls' of previous message"))
+        }
+        Breach::AnsweredTwice => ("tool_call_id", format!("Duplicate value for 'tool_call_id' of '{ids}'")),
+    };
+    ApiError::invalid(format!("Invalid parameter: {problem}.")).at(format!("messages.[{at}].{field}"))
 }

@@ -1,106 +1,100 @@
-//! Writes Chat Completions replies, streams and errors.
+//! Writes Chat Completions replies and streams.
 
 use bytes::Bytes;
-use serde_json::{Value, json};
 
-use crate::wire::reply::fragments;
+use crate::wire::out::{Out, put};
+use crate::wire::steps::{self, Part, Step};
 use crate::wire::{
-    ApiError, EPOCH_SECONDS, ErrorKind, ErrorReply, Finish, Reply, Request, StreamEnd, StreamStyle, event,
+    ApiError, Call, EPOCH_SECONDS, ErrorKind, Finish, Protocol, Reply, Request, StreamEnd, StreamStyle, Usage, openai,
 };
 
 pub(super) fn reply(request: &Request, reply: &Reply) -> Bytes {
-    let mut message = json!({"role": "assistant", "content": reply.text, "refusal": null});
+    let mut out = Out::with_capacity(1000 + reply.text.len());
+    envelope(&mut out, "chat.completion", request, reply);
+    let content = (!reply.text.is_empty() || reply.calls.is_empty()).then_some(&reply.text);
+    put!(out; r#","choices":[{"index":0,"message":{"role":"assistant","content":"# {content} r#","refusal":null"#);
     if !reply.calls.is_empty() {
-        let calls = reply.calls.iter().map(|call| {
-            json!({"id": call.id, "type": "function", "function": {"name": call.name, "arguments": call.arguments}})
+        out.raw(r#","tool_calls":"#);
+        out.list(&reply.calls, |out, call| {
+            out.raw("{");
+            call_members(out, call, &call.arguments);
+            out.raw("}");
         });
-        message["tool_calls"] = calls.collect();
     }
-    let choice = json!({"index": 0, "message": message, "finish_reason": finish_reason(reply), "logprobs": null});
-    let mut body = envelope("chat.completion", request, reply, json!([choice]));
-    body["usage"] = usage(reply);
-    crate::wire::json(&body)
+    put!(out; r#"},"logprobs":null,"finish_reason":"# {finish_reason(reply)} "}]");
+    usage(&mut out, reply.usage);
+    out.into_body()
 }
 
 pub(super) fn stream(request: &Request, reply: &Reply, style: StreamStyle) -> Vec<Bytes> {
-    let chunk = |delta: Value, finish: Option<&str>| {
-        let choices = json!([{"index": 0, "delta": delta, "finish_reason": finish}]);
-        event(None, &envelope("chat.completion.chunk", request, reply, choices))
+    let mut head = Out::with_capacity(160);
+    head.raw("data: ");
+    envelope(&mut head, "chat.completion.chunk", request, reply);
+    let head = head.into_text();
+    let chunk = |out: &mut Out, finish: Option<&str>, delta: &dyn Fn(&mut Out)| {
+        out.raw(&head);
+        out.raw(r#","choices":[{"index":0,"delta":{"#);
+        delta(out);
+        put!(out; r#"},"logprobs":null,"finish_reason":"# {finish});
+        out.raw(if request.stream_usage { r#"}],"usage":null}"# } else { "}]}" });
+        out.end_event();
     };
-    let mut frames = vec![chunk(json!({"role": "assistant", "content": ""}), None)];
-    frames.extend(fragments(&reply.text).map(|text| chunk(json!({"content": text}), None)));
-    let mut deltas = Vec::new();
-    for (index, call) in reply.calls.iter().enumerate() {
-        let function = json!({"name": call.name, "arguments": ""});
-        deltas.push((0, json!({"index": index, "id": call.id, "type": "function", "function": function})));
-        let pieces = fragments(&call.arguments).map(|piece| json!({"index": index, "function": {"arguments": piece}}));
-        deltas.extend((1..).zip(pieces));
+    let parts = steps::parts(reply, true);
+    let steps = steps::steps(&parts, style);
+    let mut out = Out::with_capacity(320 * (steps.len() + 3));
+    chunk(&mut out, None, &|out| out.raw(r#""role":"assistant","content":"","refusal":null"#));
+    for (index, step) in steps {
+        match (parts[index], step) {
+            (Part::Text(_), Step::Piece(text)) => chunk(&mut out, None, &|out| put!(out; r#""content":"# {text})),
+            (Part::Call(position, call), Step::Open) => chunk(&mut out, None, &|out| {
+                put!(out; r#""tool_calls":[{"index":"# {position} ",");
+                call_members(out, call, "");
+                out.raw("}]");
+            }),
+            (Part::Call(position, _), Step::Piece(text)) => chunk(&mut out, None, &|out| {
+                put!(out; r#""tool_calls":[{"index":"# {position} r#","function":{"arguments":"# {text} "}}]");
+            }),
+            _ => {}
+        }
     }
-    if style.interleave {
-        deltas.sort_by_key(|(position, _)| *position);
-    }
-    frames.extend(deltas.into_iter().map(|(_, delta)| chunk(json!({"tool_calls": [delta]}), None)));
-    let done = Bytes::from_static(b"data: [DONE]\n\n");
     match style.end {
         StreamEnd::Finished => {
-            frames.push(chunk(json!({}), Some(finish_reason(reply))));
+            chunk(&mut out, Some(finish_reason(reply)), &|_| {});
             if request.stream_usage {
-                let mut last = envelope("chat.completion.chunk", request, reply, json!([]));
-                last["usage"] = usage(reply);
-                frames.push(event(None, &last));
+                out.raw(&head);
+                out.raw(r#","choices":[]"#);
+                usage(&mut out, reply.usage);
+                out.end_event();
             }
-            frames.push(done);
+            out.raw(openai::TERMINATOR);
         }
-        StreamEnd::Terminator => frames.push(done),
-        StreamEnd::ErrorEvent => frames.push(event(None, &error_body(&ApiError::new(ErrorKind::Overloaded)).1)),
-        StreamEnd::Nothing => {}
+        StreamEnd::Terminator => out.raw(openai::TERMINATOR),
+        StreamEnd::ErrorEvent => {
+            out.raw("data: {");
+            openai::error_member(&mut out, &ApiError::new(ErrorKind::Overloaded), Protocol::Chat);
+            out.raw("}");
+        }
+        StreamEnd::Nothing => return out.into_events(),
     }
-    frames
+    out.end_event();
+    out.into_events()
 }
 
-pub(super) fn error(error: &ApiError) -> ErrorReply {
-    let (message, body) = error_body(error);
-    ErrorReply { status: error.kind.status(), message, body: crate::wire::json(&body) }
+/// Opens the outer object.
+fn envelope(out: &mut Out, object: &str, request: &Request, reply: &Reply) {
+    put!(out; r#"{"id":"# {format_args!("chatcmpl-{:016x}", reply.id)} r#","object":"# {object});
+    put!(out; r#","created":"# {EPOCH_SECONDS} r#","model":"# {request.model});
 }
 
-fn error_body(error: &ApiError) -> (String, Value) {
-    const INVALID: &str = "invalid_request_error";
-    let (kind, code, usual) = match error.kind {
-        ErrorKind::BadRequest | ErrorKind::InvalidRequest | ErrorKind::Unsupported => {
-            (INVALID, None, "The request is not valid.")
-        }
-        ErrorKind::ContextOverflow => (
-            INVALID,
-            Some("context_length_exceeded"),
-            "This model's maximum context length is 128000 tokens. However, your messages resulted in 131072 tokens.",
-        ),
-        ErrorKind::Policy => (
-            INVALID,
-            Some("invalid_prompt"),
-            "The model is unable to respond to this request, which appears to violate our Usage Policy.",
-        ),
-        ErrorKind::BadKey => (INVALID, Some("invalid_api_key"), "Incorrect API key provided."),
-        ErrorKind::Timeout => ("timeout", None, "Request timed out."),
-        ErrorKind::RateLimit => ("tokens", Some("rate_limit_exceeded"), "Rate limit reached on tokens per min."),
-        ErrorKind::Quota => ("insufficient_quota", Some("insufficient_quota"), "You exceeded your current quota."),
-        ErrorKind::Server => ("server_error", None, "The server had an error while processing your request."),
-        ErrorKind::Unavailable | ErrorKind::Overloaded => {
-            ("service_unavailable_error", Some("server_is_overloaded"), "The server is overloaded.")
-        }
-    };
-    let message = error.message.as_deref().unwrap_or(usual);
-    let body = json!({"error": {"message": message, "type": kind, "param": error.param, "code": error.code.or(code)}});
-    (message.to_owned(), body)
+/// Closes the outer object.
+fn usage(out: &mut Out, Usage { input_tokens, output_tokens }: Usage) {
+    put!(out; r#","usage":{"prompt_tokens":"# {input_tokens} r#","completion_tokens":"# {output_tokens});
+    put!(out; r#","total_tokens":"# {input_tokens + output_tokens} "}}");
 }
 
-fn envelope(object: &str, request: &Request, reply: &Reply, choices: Value) -> Value {
-    let id = format!("chatcmpl-{:016x}", reply.id);
-    json!({"id": id, "object": object, "created": EPOCH_SECONDS, "model": request.model, "choices": choices})
-}
-
-fn usage(reply: &Reply) -> Value {
-    let (input, output) = (reply.usage.input_tokens, reply.usage.output_tokens);
-    json!({"prompt_tokens": input, "completion_tokens": output, "total_tokens": input + output})
+fn call_members(out: &mut Out, call: &Call, arguments: &str) {
+    put!(out; r#""id":"# {call.id} r#","type":"function","function":{"name":"# {call.name});
+    put!(out; r#","arguments":"# {arguments} "}");
 }
 
 fn finish_reason(reply: &Reply) -> &'static str {
