@@ -1,0 +1,271 @@
+//! From a selection to a report: weave and build, take the baseline, judge, then rebuild what could not be woven.
+
+mod baseline;
+mod judge;
+mod killers;
+
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use crate::error::{AtPath, Error, Result};
+use crate::generated;
+use crate::mutant::{Expected, Mutant};
+use crate::process::{Interrupt, now};
+use crate::project::Project;
+use crate::report::{Entry, Report, Scope, Verdict};
+use crate::scratch::Scratch;
+use crate::select::{Population, Selection};
+use crate::source::{Files, Sources};
+use crate::suite::{BuildFailure, Suite, Targets};
+use crate::weave::{Blame, Loom, MutantId, Woven};
+use baseline::Baseline;
+use judge::Judge;
+use killers::Killers;
+
+/// How to run a campaign.
+#[derive(Clone, Debug)]
+pub struct Options {
+    /// Build each mutant alone, and weave none.
+    pub rebuild: bool,
+    /// How many woven mutants to judge at once.
+    pub jobs: NonZeroUsize,
+    /// Where cases go; by default, under the target directory.
+    pub out: Option<PathBuf>,
+    /// Whether a diff or a shard that holds no mutant is green.
+    pub allow_empty: bool,
+    /// Ends the campaign.
+    pub interrupt: Interrupt,
+}
+
+/// Hears how a campaign is getting on.
+pub trait Progress: Sync {
+    /// The campaign has this many mutants.
+    fn begin(&self, mutants: usize);
+    /// It has started on something that takes time.
+    fn step(&self, doing: &str);
+    /// A mutant has its outcome.
+    fn judged(&self, entry: &Entry);
+}
+
+impl Project {
+    /// Runs a campaign.
+    pub fn campaign(&self, selection: &Selection, options: &Options, progress: &dyn Progress) -> Result<Report> {
+        let started = now();
+        let mut sources = Sources::new(&self.root);
+        let mut mutants = self.mutants(selection.population, &mut sources)?;
+        let sources = sources.files;
+        let problems = match selection.population {
+            Population::Generated => generated::excuse(&mut mutants, &self.config.excuses, &sources),
+            Population::Named => Vec::new(),
+        };
+        let may_be_empty = options.allow_empty && !mutants.is_empty();
+        let mutants = selection.filter(mutants, &self.root, &sources)?;
+        let scope = Scope::new(selection, &mutants, &sources, self.config.limits.allowance(), may_be_empty);
+        let in_shard = |position| selection.shard.is_none_or(|shard| shard.holds(position));
+        let mutants: Vec<_> =
+            (0..).zip(mutants).filter_map(|(position, mutant)| in_shard(position).then_some(mutant)).collect();
+
+        progress.begin(mutants.len());
+        let needs_only_oracle = mutants.iter().all(|mutant| matches!(mutant.expected, Expected::Violation { .. }));
+        let cases = options.out.clone().unwrap_or_else(|| self.home()).join("cases");
+        let mut campaign = Campaign {
+            project: self,
+            options,
+            progress,
+            sources: &sources,
+            mutants: &mutants,
+            targets: if needs_only_oracle { Targets::Oracle } else { Targets::All },
+            is_filtered: selection.is_filtered(),
+            cases: std::path::absolute(&cases).input(&cases)?,
+            killers: Killers::load(self.home().join("killers.json")),
+            baseline: None,
+            singles: BTreeMap::new(),
+            entries: Mutex::default(),
+            builds: 0,
+        };
+        campaign.run()?;
+        let entries = campaign.entries.into_inner().unwrap_or_else(|poison| poison.into_inner());
+        Ok(Report::new(scope, entries.into_values().collect(), problems, campaign.builds, started.elapsed()))
+    }
+}
+
+struct Campaign<'a> {
+    project: &'a Project,
+    options: &'a Options,
+    progress: &'a dyn Progress,
+    sources: &'a Files,
+    mutants: &'a [Mutant],
+    targets: Targets,
+    is_filtered: bool,
+    cases: PathBuf,
+    killers: Killers,
+    /// The first one taken, which covers the checks of every mutant.
+    baseline: Option<Baseline>,
+    /// The mutants that need a build of their own, and why.
+    singles: BTreeMap<MutantId, String>,
+    entries: Mutex<BTreeMap<MutantId, Entry>>,
+    builds: usize,
+}
+
+impl Campaign<'_> {
+    fn run(&mut self) -> Result<()> {
+        let mut loom = Loom::new(self.sources);
+        for (id, mutant) in self.mutants.iter().enumerate() {
+            if let Err(why) = &mutant.changes {
+                self.record(id, Verdict::Stale(why.clone()));
+            } else if self.options.rebuild {
+                self.singles.insert(id, "weaving is off".to_owned());
+            } else if mutant.splices().any(|(file, _)| self.project.runs_at_build_time(file)) {
+                self.singles.insert(id, "it runs at build time".to_owned());
+            } else if let Err(why) = loom.place(id, mutant) {
+                self.singles.insert(id, why.to_owned());
+            }
+        }
+        if self.mutants.iter().all(|mutant| mutant.changes.is_err()) {
+            return Ok(());
+        }
+        let mut scratch = Scratch::open(self.project, self.progress, &self.options.interrupt)?;
+        let mut batches = VecDeque::from(loom.batches());
+        while let Some(batch) = batches.pop_front() {
+            if !batch.is_empty() || self.baseline.is_none() {
+                for retry in self.try_batch(&mut scratch, &loom, batch)?.into_iter().rev() {
+                    batches.push_front(retry);
+                }
+            }
+        }
+        for (id, why) in self.singles.clone() {
+            self.progress.step(&format!("building {} alone: {why}", self.mutants[id].name));
+            let verdict = self.judge_alone(&mut scratch, id)?;
+            self.record(id, verdict);
+        }
+        self.killers.save()
+    }
+
+    /// Judges the mutants of `batch` in one build. If that does not compile, returns the batches to try in its place.
+    fn try_batch(&mut self, scratch: &mut Scratch, loom: &Loom, batch: Vec<MutantId>) -> Result<Vec<Vec<MutantId>>> {
+        self.progress.step(&format!("building with {} mutants woven in", batch.len()));
+        let mut woven = loom.weave(&batch);
+        scratch.set(self.sources, std::mem::take(&mut woven.files))?;
+        self.builds += 1;
+        let suite = match Suite::build(scratch, &self.project.config, self.targets, &self.options.interrupt)? {
+            Ok(suite) => suite,
+            Err(failure) if batch.is_empty() => {
+                return Err(Error::Lab(format!(
+                    "the tests do not build, even with no mutant:\n{}",
+                    failure.describe()
+                )));
+            }
+            Err(failure) => return Ok(self.withdraw(batch, &woven, &failure)),
+        };
+        self.progress.step("running the baseline");
+        let baseline = self.take_baseline(&suite, &batch)?;
+        self.progress.step("judging");
+        let judge = self.judge(&suite, &baseline);
+        let unreached = in_parallel(&batch, self.options.jobs, |id| {
+            let mutant = &self.mutants[*id];
+            match judge.verdict(mutant, Some((*id, &woven.sites[id])))? {
+                // Perhaps it runs where the switch does not reach, as in a child process with a cleared environment.
+                Verdict::Unreached if !mutant.is_generated() => return Ok(Some(*id)),
+                verdict => self.record(*id, verdict),
+            }
+            Ok(None)
+        })?;
+        self.singles.extend(unreached.into_iter().flatten().map(|id| (id, "its tests never reached it".to_owned())));
+        self.baseline.get_or_insert(baseline);
+        Ok(Vec::new())
+    }
+
+    fn take_baseline(&self, suite: &Suite, batch: &[MutantId]) -> Result<Baseline> {
+        let is_first = self.baseline.is_none();
+        let mut checks = BTreeSet::new();
+        if is_first && !self.is_filtered {
+            checks.extend(suite.all_checks()?);
+        }
+        for (_, mutant) in self.mutants.iter().enumerate().filter(|(id, _)| is_first || batch.contains(id)) {
+            checks.extend(suite.checks(&mutant.expected)?.into_iter().flatten());
+        }
+        Baseline::take(suite, &Vec::from_iter(checks), self.options.jobs)
+    }
+
+    /// Takes out of `batch` the mutants that broke its build.
+    fn withdraw(&mut self, mut batch: Vec<MutantId>, woven: &Woven, failure: &BuildFailure) -> Vec<Vec<MutantId>> {
+        let size = batch.len();
+        let mut suspects = BTreeSet::new();
+        for error in &failure.errors {
+            let (id, is_unviable) = match woven.blame(error) {
+                Blame::Unviable(id) => (id, true),
+                Blame::Unweavable(id) => (id, false),
+                Blame::Among(ids) => {
+                    suspects.extend(ids);
+                    continue;
+                }
+                Blame::Unknown => continue,
+            };
+            let Some(position) = batch.iter().position(|member| *member == id) else { continue };
+            batch.remove(position);
+            // A named mutant that fails to compile fails the campaign, so its author gets the error of a plain build.
+            if is_unviable && self.mutants[id].is_generated() {
+                self.record(id, Verdict::Unviable(error.message.clone()));
+            } else {
+                self.singles.insert(id, format!("woven, it does not compile: {}", error.message));
+            }
+        }
+        if batch.len() < size {
+            return vec![batch];
+        }
+        let (suspects, others): (Vec<_>, Vec<_>) =
+            batch.into_iter().partition(|id| suspects.is_empty() || suspects.contains(id));
+        if let [id] = suspects[..] {
+            self.singles.insert(id, "woven, it breaks the build".to_owned());
+            return vec![others];
+        }
+        let (first, second) = suspects.split_at(suspects.len() / 2);
+        // The others go first even if there are none, which shows at once whether the source builds at all.
+        vec![others, first.to_vec(), second.to_vec()]
+    }
+
+    fn judge_alone(&mut self, scratch: &mut Scratch, id: MutantId) -> Result<Verdict> {
+        let mutant = &self.mutants[id];
+        scratch.set(self.sources, mutant.applied(self.sources))?;
+        self.builds += 1;
+        let targets =
+            if matches!(mutant.expected, Expected::Violation { .. }) { Targets::Oracle } else { Targets::All };
+        let baseline = self.baseline.as_ref().expect("the batches end with a build that compiles, or with an error");
+        match Suite::build(scratch, &self.project.config, targets, &self.options.interrupt)? {
+            Ok(suite) => self.judge(&suite, baseline).verdict(mutant, None),
+            Err(failure) => Ok(Verdict::Unviable(failure.blamed_on_source()?)),
+        }
+    }
+
+    fn judge<'a>(&'a self, suite: &'a Suite, baseline: &'a Baseline) -> Judge<'a> {
+        Judge { suite, baseline, killers: &self.killers, cases: &self.cases }
+    }
+
+    fn record(&self, id: MutantId, verdict: Verdict) {
+        let entry = Entry::new(&self.mutants[id], self.sources, verdict, self.singles.get(&id).cloned());
+        self.progress.judged(&entry);
+        self.entries.lock().unwrap_or_else(|poison| poison.into_inner()).insert(id, entry);
+    }
+}
+
+/// The results of `work` on each item, in no order; or an error that one of them gave.
+fn in_parallel<T: Sync, R: Send>(
+    items: &[T],
+    jobs: NonZeroUsize,
+    work: impl Fn(&T) -> Result<R> + Sync,
+) -> Result<Vec<R>> {
+    let next = AtomicUsize::new(0);
+    let worker = || {
+        let claimed = std::iter::from_fn(|| items.get(next.fetch_add(1, Ordering::Relaxed)));
+        claimed.map(&work).collect::<Result<Vec<_>>>().inspect_err(|_| next.store(items.len(), Ordering::Relaxed))
+    };
+    std::thread::scope(|scope| {
+        let workers: Vec<_> = (0..jobs.get().min(items.len())).map(|_| scope.spawn(worker)).collect();
+        let results =
+            workers.into_iter().map(|worker| worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
+        Ok(results.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect())
+    })
+}
