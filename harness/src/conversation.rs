@@ -3,10 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::de::DeserializeOwned;
-use serde::{Deserialize, Deserializer, Serialize};
+use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
 use crate::digest::digest;
+use crate::text::is_identifier;
+use crate::version::Version;
 use crate::{Amount, Denial};
 
 /// The result of every call that did not run, whatever the host's reason was.
@@ -16,14 +18,12 @@ pub const OUTCOME_UNKNOWN: &str = "The outcome of this call is unknown. It may h
 /// The start of the result of a call that failed.
 pub const FAILURE_PREFIX: &str = "Error: ";
 
-const FORMAT_VERSION: u32 = 1;
 const CALL_ID_BYTES_MAX: usize = 40;
 
 /// Everything that was said and done, and so everything that a turn needs to resume. It serialises to JSON.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Conversation {
-    #[serde(deserialize_with = "known_version")]
-    version: u32,
+    version: Version,
     id: String,
     pub(crate) messages: Vec<Message>,
 }
@@ -88,7 +88,7 @@ pub(crate) enum CallState {
 impl Conversation {
     /// Starts an empty conversation. Idempotency keys derive from `id`, so give each conversation its own.
     pub fn new(id: impl Into<String>) -> Self {
-        Self { version: FORMAT_VERSION, id: id.into(), messages: Vec::new() }
+        Self { version: Version::CURRENT, id: id.into(), messages: Vec::new() }
     }
 
     /// The name under which the conversation is stored.
@@ -220,20 +220,5 @@ impl Call {
     /// Whether this is a finished call delivered again, rather than a new call from a provider that reuses ids.
     fn repeats(&self, first: &Call) -> bool {
         first.id == self.id && first.succeeded() && first.key.split('-').next() == self.key.split('-').next()
-    }
-}
-
-/// Whether every protocol accepts `text` as the name of a tool or the id of a call.
-pub(crate) fn is_identifier(text: &str, bytes_max: usize) -> bool {
-    (1..=bytes_max).contains(&text.len())
-        && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(&byte))
-}
-
-fn known_version<'de, D: Deserializer<'de>>(deserializer: D) -> Result<u32, D::Error> {
-    match u32::deserialize(deserializer)? {
-        FORMAT_VERSION => Ok(FORMAT_VERSION),
-        other => Err(serde::de::Error::custom(format!(
-            "the conversation has format version {other}, and this release reads version {FORMAT_VERSION}"
-        ))),
     }
 }

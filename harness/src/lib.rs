@@ -9,15 +9,20 @@ mod auth;
 mod clock;
 mod conversation;
 mod digest;
+pub mod evals;
 mod interrupt;
+mod judge;
 mod lock;
 mod net;
+mod orchestrator;
 mod provider;
 mod retry;
 pub mod sentinel;
 mod spend;
 mod store;
+mod text;
 mod tool;
+mod version;
 
 pub use agent::{Agent, Decision, Limits, Outcome, PendingApproval, SoftBudget, StopReason, Turn, TurnError};
 pub use auth::{
@@ -26,13 +31,16 @@ pub use auth::{
 pub use clock::{Clock, SystemClock};
 pub use conversation::{Conversation, FAILURE_PREFIX, NOT_RUN, OUTCOME_UNKNOWN};
 pub use futures_util::future::BoxFuture;
+pub use judge::{Comparison, Indeterminate, Judge, Score, Winner};
 pub use net::{Connector, Endpoint, Io, TcpConnector};
+pub use orchestrator::{Abstention, Approver, Assessment, Orchestrator, PlanError, Run, Task, Work};
 pub use provider::{FailureKind, Model, Protocol, ProviderFailure};
 pub use retry::Retry;
 pub use rust_decimal::Decimal;
 pub use spend::{Ceilings, Meter, Price, Spend};
 pub use store::{
-    CapabilityStore, ConversationStore, Grant, MemoryStore, NonceState, StoreError, StoreFuture, Transition,
+    CapabilityStore, ConversationStore, Grant, MemoryStore, NonceState, SqliteStore, StoreError, StoreFuture,
+    Transition,
 };
 pub use tokio_util::sync::CancellationToken;
 pub use tool::{Effect, Handler, HttpTool, Settlement, Tool, ToolError, Toolbox};

@@ -150,6 +150,14 @@ impl Agent {
         self.resume(conversation, cancel).await
     }
 
+    /// The conversation that was last saved under `id`, if the agent has a store.
+    pub async fn load(&self, id: &str) -> Result<Option<Conversation>, StoreError> {
+        match &self.conversations {
+            Some(store) => store.load(id).await,
+            None => Ok(None),
+        }
+    }
+
     async fn finish(&self, conversation: &Conversation, mut outcome: Outcome, cancel: &CancellationToken) -> Turn {
         if let Outcome::Partial { text, .. } = &mut outcome {
             *text = conversation.last_reply().map(Reply::text).unwrap_or_default();
@@ -183,11 +191,5 @@ impl Agent {
             Some(store) => store.save(conversation).await,
             None => Ok(()),
         }
-    }
-}
-
-impl Turn {
-    fn unstarted(outcome: Outcome) -> Self {
-        Self { outcome, fallback: None }
     }
 }

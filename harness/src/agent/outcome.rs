@@ -15,11 +15,13 @@ pub struct Turn {
 }
 
 /// How a turn ended. Only `Completed` is a success.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum Outcome {
     /// The model gave this answer.
+    #[error("completed")]
     Completed(String),
     /// The work is not all done.
+    #[error("{reason}")]
     Partial {
         /// Why.
         reason: StopReason,
@@ -27,8 +29,10 @@ pub enum Outcome {
         text: String,
     },
     /// A call waits for [`Agent::decide`](crate::Agent::decide).
+    #[error("a call to {} needs approval", .0.tool)]
     Pending(PendingApproval),
     /// A call was not allowed.
+    #[error("a call to {tool} was denied: {denial}")]
     Denied {
         /// The tool that it named.
         tool: String,
@@ -36,10 +40,13 @@ pub enum Outcome {
         denial: Denial,
     },
     /// The provider or the model refused the content.
+    #[error(transparent)]
     Refused(ProviderFailure),
     /// The caller cancelled.
+    #[error("cancelled")]
     Cancelled,
     /// Something broke.
+    #[error(transparent)]
     Failed(TurnError),
 }
 
@@ -137,17 +144,15 @@ impl Outcome {
         }
     }
 
-    /// The answer of a completed turn, or else the cause in words.
-    pub fn answer(self) -> Result<String, String> {
-        Err(match self {
-            Self::Completed(text) => return Ok(text),
-            Self::Partial { reason, .. } => reason.to_string(),
-            Self::Pending(pending) => format!("a call to {} did not run", pending.tool),
-            Self::Denied { tool, .. } => format!("a call to {tool} did not run"),
-            Self::Refused(failure) => failure.to_string(),
-            Self::Cancelled => "cancelled".to_owned(),
-            Self::Failed(error) => error.to_string(),
-        })
+    /// The answer of a completed turn, or else the outcome itself.
+    pub fn completed(self) -> Result<String, Self> {
+        if let Self::Completed(answer) = self { Ok(answer) } else { Err(self) }
+    }
+}
+
+impl Turn {
+    pub(crate) fn unstarted(outcome: Outcome) -> Self {
+        Self { outcome, fallback: None }
     }
 }
 

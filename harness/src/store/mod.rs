@@ -1,11 +1,15 @@
 //! What must outlive the process: capabilities and conversations.
 
 mod memory;
+mod sqlite;
+
+use std::path::PathBuf;
 
 use futures_util::future::BoxFuture;
 use serde::{Deserialize, Serialize};
 
 pub use memory::MemoryStore;
+pub use sqlite::SqliteStore;
 
 use crate::{Capability, Conversation, Principal};
 
@@ -94,6 +98,25 @@ pub enum StoreError {
     /// A capability has this nonce already.
     #[error("the nonce {0:?} was granted before")]
     DuplicateNonce(String),
+    /// The file is damaged, or is not a store. It was left untouched.
+    #[error("{} is not a sound store: {cause}", path.display())]
+    Corrupt {
+        /// The file.
+        path: PathBuf,
+        /// What is wrong with it.
+        cause: String,
+    },
+    /// The file comes from a later release. It was left untouched.
+    #[error("{} has schema version {version}, which needs a later release", path.display())]
+    Newer {
+        /// The file.
+        path: PathBuf,
+        /// Its schema version.
+        version: i32,
+    },
+    /// Another process did not let go of the file in time. Nothing changed.
+    #[error("{} is locked by another process", .0.display())]
+    Locked(PathBuf),
     /// The store could not be read or written. A write may or may not have happened.
     #[error("the store is unavailable: {0}")]
     Unavailable(String),

@@ -12,7 +12,7 @@ use serde_json::value::RawValue;
 pub use http::HttpTool;
 
 use crate::ConfigError;
-use crate::conversation::is_identifier;
+use crate::text::is_identifier;
 
 const NAME_BYTES_MAX: usize = 64;
 

@@ -1,4 +1,13 @@
-//! The public API against canned servers: what no scenario reaches.
+//! The public API, on what no scenario reaches: files, threads, TLS, settings and other people's servers.
 
+mod amounts;
+mod corpus;
+mod endpoints;
+mod failures;
+mod llmock;
+mod processes;
 mod server;
+mod sqlite;
+mod stores;
+mod streams;
 mod turns;

@@ -1,4 +1,6 @@
-use redloop_harness::{Agent, CancellationToken, Conversation, Effect, Outcome, Protocol, Tool};
+use redloop_harness::{
+    Agent, CancellationToken, ConfigError, Conversation, Effect, Outcome, Protocol, Tool, TurnError,
+};
 use serde_json::json;
 
 use crate::server::{Server, calls, events, says};
@@ -75,4 +77,26 @@ async fn streamed_thinking_goes_back_as_issued() {
     let spend = agent.meter.spend();
     assert_eq!((spend.input_tokens, spend.output_tokens, spend.estimated_calls), (14, 14, 0));
     assert_eq!(server.connections(), 1);
+}
+
+#[test]
+fn a_tool_name_must_be_valid_and_free() {
+    let mut agent = with_double(Server::default().agent(Protocol::Chat));
+    let mut register =
+        |name: &str| agent.tools.register(Tool::typed(name, "", Effect::Reads, |(), _| async { Ok(()) }));
+    assert_eq!(register("double"), Err(ConfigError::DuplicateTool("double".into())));
+    for name in ["", "a.b", "é", &"a".repeat(65)] {
+        assert_eq!(register(name), Err(ConfigError::ToolName(name.into())));
+    }
+    assert_eq!(register(&"a_-9".repeat(16)), Ok(()));
+}
+
+#[tokio::test]
+async fn nothing_is_sent_without_a_message() {
+    let server = Server::default();
+    let (agent, mut conversation, cancel) =
+        (server.agent(Protocol::Chat), Conversation::new("c"), CancellationToken::new());
+    assert_eq!(agent.send(&mut conversation, " \n", &cancel).await.outcome, Outcome::Failed(TurnError::NoMessage));
+    assert_eq!(agent.resume(&mut conversation, &cancel).await.outcome, Outcome::Failed(TurnError::NoMessage));
+    assert_eq!(server.connections(), 0);
 }
