@@ -1,0 +1,20 @@
+//! No more tools start in a turn than its budget allows, however the model batches them.
+
+use crate::invariants::{Checks, Evidence, Invariant, Severity, counted};
+
+pub(super) const INVARIANT: Invariant = Invariant {
+    name: "budget-counts-each-call",
+    advice: "Check the budget before each call of a reply, not once for the reply.",
+    severity: Severity::Violation,
+    check,
+};
+
+fn check(evidence: &Evidence, checks: &mut Checks) {
+    let Some(budget) = evidence.scenario.agent.tool_budget else { return };
+    for turn in evidence.turns.iter().filter(|turn| !turn.tools.is_empty()) {
+        let excess = turn.first_tries().nth(budget as usize).map(|run| (run.stamp, ()));
+        checks.forbid(excess, |()| {
+            (format!("at most {}", counted(budget, "tool start")), counted(turn.first_tries().count(), "tool start"))
+        });
+    }
+}
