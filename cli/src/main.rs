@@ -1,3 +1,50 @@
-//! The `redloop` command.
+//! The `redloop` command: arguments in, reports out.
 
-fn main() {}
+mod interrupt;
+mod list;
+mod output;
+mod replay;
+mod run;
+mod sentinel;
+mod serve;
+mod subject;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+/// A deterministic simulation and mutation-testing lab for LLM agents.
+#[derive(Parser)]
+#[command(version, after_help = "Exit status: 0 green, 1 red, 2 bad usage or input, 3 the lab could not do its job.")]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run scenarios on many seeds, and shrink what fails
+    Run(run::Args),
+    /// Run one seed or one saved case, and show its timeline
+    Replay(replay::Args),
+    /// Show the built-in scenarios, or the invariants
+    List(list::Args),
+    /// Stand in for the providers and tools on 127.0.0.1, and give a verdict at Ctrl-C
+    Serve(serve::Args),
+    /// Find and recover wedged agent sessions
+    Sentinel(sentinel::Args),
+}
+
+fn main() -> ExitCode {
+    let status = match Cli::parse().command {
+        Command::Run(args) => run::run(args),
+        Command::Replay(args) => replay::run(args),
+        Command::List(args) => list::run(&args),
+        Command::Serve(args) => serve::run(&args),
+        Command::Sentinel(args) => Ok(sentinel::run(args)),
+    };
+    status.unwrap_or_else(|error| {
+        output::note(&error);
+        error.exit_status().into()
+    })
+}

@@ -1,0 +1,29 @@
+//! `redloop replay`.
+
+use std::process::ExitCode;
+
+use redloop_sim::LabError;
+
+use crate::output::Format;
+use crate::subject::SubjectArgs;
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// A built-in name, a scenario file or a saved case
+    scenario: String,
+    /// The seed [default: the case's own, or 0]
+    #[arg(long, value_name = "S")]
+    seed: Option<u64>,
+    /// The form of the report
+    #[arg(long, value_enum, default_value_t)]
+    format: Format,
+    #[command(flatten)]
+    subject: SubjectArgs,
+}
+
+pub(crate) fn run(args: Args) -> Result<ExitCode, LabError> {
+    let scenario = redloop_scenarios::catalogue().one(&args.scenario)?;
+    let replay = args.subject.lab()?.replay(&scenario, args.seed)?;
+    args.format.print(&replay)?;
+    Ok(u8::from(!replay.passed()).into())
+}
