@@ -1,7 +1,8 @@
-//! `redloop mutate` on small workspaces. Each test invokes cargo, and those of `generated` need cargo-mutants.
+//! `redloop mutate` on small workspaces, and the workflows that run it. Tests that invoke cargo are ignored.
 
 mod generated;
 mod named;
 mod red;
 mod users;
+mod workflows;
 mod workspace;

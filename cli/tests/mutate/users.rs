@@ -44,7 +44,21 @@ fn path_dependencies_lead_into_the_copy_or_out_of_the_workspace() {
     workspace.write("../outside/src/lib.rs", "");
     let paths = format!("outside.path = '../../outside'\nagent.path = '{}/agent'", workspace.root.display());
     workspace.edit("judge/Cargo.toml", "agent.path = '../agent'", &paths);
+    assert_eq!(workspace.run("cargo test --no-run").status, 0);
     assert_eq!(each(&workspace.campaign("", 0), "/outcome"), ["killed"]);
+
+    let library = |target: &str| workspace.run(&format!("cd {target}/debug/deps && ls -i liboutside-*.rlib")).stdout;
+    assert!(library("target").contains("liboutside"));
+    assert_eq!(library("target/redloop-mutate/target"), library("target"), "the dependency was built again");
+}
+
+#[test]
+#[ignore = "invokes cargo"]
+fn tests_that_cannot_run_side_by_side_kill_nothing_by_colliding() {
+    let harmless = ["one", "two"].map(|name| mutant(name, "2 << retry", "1 << (retry + 1)", ""));
+    let tests = "[tests]\ncommand = 'mkdir busy && cargo test -q -p agent --lib && rmdir busy'\n";
+    let workspace = Workspace::new("collision", &[tests, &harmless[0], &harmless[1]]);
+    assert_eq!(each(&workspace.campaign("--jobs 2", 1), "/outcome"), ["survived"; 2]);
 }
 
 #[test]

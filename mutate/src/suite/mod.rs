@@ -6,6 +6,7 @@ mod run;
 use std::ops::ControlFlow;
 use std::path::PathBuf;
 use std::process::Command;
+use std::sync::Mutex;
 use std::time::Duration;
 
 pub(crate) use build::{BuildFailure, CompileError, Place, Targets};
@@ -54,6 +55,8 @@ pub(crate) struct Suite<'a> {
     interrupt: &'a Interrupt,
     oracle: Option<TestBinary>,
     plain: Vec<TestBinary>,
+    /// Plain tests run one process at a time, as under cargo. Two that fought over a port or a file would look like a kill.
+    plain_turn: Mutex<()>,
 }
 
 impl<'a> Suite<'a> {
@@ -71,7 +74,7 @@ impl<'a> Suite<'a> {
                 })
             };
             let oracle = plain.iter().rposition(is_oracle).map(|position| plain.remove(position));
-            Self { scratch, config, interrupt, oracle, plain }
+            Self { scratch, config, interrupt, oracle, plain, plain_turn: Mutex::new(()) }
         }))
     }
 

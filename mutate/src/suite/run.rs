@@ -69,13 +69,13 @@ impl Suite<'_> {
             // Shrinking takes time that the baseline does not show.
             Goal::Violation { .. } => (None, slow.map(|slow| (floor + slow) * SLOWDOWN_MAX)),
             // CPU time ends a spinning mutant early, however busy the machine is.
-            _ => (slow.map(|slow| floor / 5 + slow), slow.map(|slow| floor + slow * 2)),
+            _ => (slow.map(|slow| floor / 5 + slow * cpu_factor()), slow.map(|slow| floor + slow * 2)),
         };
         let report = tempfile::NamedTempFile::new_in(&self.scratch.target).lab(&self.scratch.target)?;
         let mut command = self.command_for(check, conditions.goal, cpu)?;
-        if matches!(check, Check::Scenario { .. }) {
-            command.env("REDLOOP_REPORT", report.path());
-        }
+        let is_scenario = matches!(check, Check::Scenario { .. });
+        let _turn = (!is_scenario).then(|| self.plain_turn.lock());
+        command.envs(is_scenario.then(|| ("REDLOOP_REPORT", report.path())));
         command.envs(conditions.mutant.map(|mutant| (SWITCH, switch_value(mutant).to_string())));
         command.envs(conditions.reach_log.map(|log| (REACH_LOG, log)));
 
@@ -133,6 +133,11 @@ impl Suite<'_> {
         }
         Ok(command)
     }
+}
+
+/// The baseline is timed by the clock, and may have kept every core busy.
+fn cpu_factor() -> u32 {
+    std::thread::available_parallelism().map_or(1, |cores| u32::try_from(cores.get().div_ceil(4)).unwrap_or(1))
 }
 
 fn violation(scenario: &str, report: &str, finished: &Finished, goal: Goal) -> Option<Kill> {
