@@ -44,6 +44,11 @@ pub struct Scenario {
     /// What happens, in a line.
     #[serde(skip_serializing_if = "is_default")]
     pub about: String,
+    /// It came from a recording, and gates nothing until `reviewed_by` is set.
+    #[serde(skip_serializing_if = "is_default")]
+    pub candidate: bool,
+    /// Who checked that its expectations are what should happen.
+    pub reviewed_by: Option<String>,
     /// Makes this a case: it runs on this seed alone, and each of its faults must fire.
     #[serde(with = "values::optional_seed")]
     pub seed: Option<u64>,
@@ -154,6 +159,8 @@ pub struct Tool {
     /// How long it works, in virtual time.
     #[serde(default, with = "values::optional_duration")]
     pub takes: Option<Duration>,
+    /// The JSON Schema of its arguments, as MCP offers it.
+    pub parameters: Option<serde_json::Value>,
     /// What it returns.
     pub result: Option<serde_json::Value>,
 }
