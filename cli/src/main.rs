@@ -1,7 +1,9 @@
 //! The `redloop` command: arguments in, reports out.
 
+mod evals;
 mod interrupt;
 mod list;
+mod mutate;
 mod output;
 mod replay;
 mod run;
@@ -31,8 +33,12 @@ enum Command {
     List(list::Args),
     /// Stand in for the providers and tools on 127.0.0.1, and give a verdict at Ctrl-C
     Serve(serve::Args),
+    /// Break the source on purpose, in a copy, and demand that the tests go red
+    Mutate(mutate::Args),
     /// Find and recover wedged agent sessions
     Sentinel(sentinel::Args),
+    /// Turn a trace into a regression case, review it, and gate on the reviewed cases
+    Evals(evals::Args),
 }
 
 fn main() -> ExitCode {
@@ -41,7 +47,9 @@ fn main() -> ExitCode {
         Command::Replay(args) => replay::run(args),
         Command::List(args) => list::run(&args),
         Command::Serve(args) => serve::run(&args),
+        Command::Mutate(args) => mutate::run(&args),
         Command::Sentinel(args) => Ok(sentinel::run(args)),
+        Command::Evals(args) => Ok(evals::run(args)),
     };
     status.unwrap_or_else(|error| {
         output::note(&error);

@@ -1,7 +1,5 @@
 //! `redloop mutate`, and `redloop replay --mutant`.
 
-use std::fmt::Display;
-use std::io::{self, Write};
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -11,8 +9,11 @@ use indicatif::{ProgressBar, ProgressStyle};
 use redloop_mutate::{
     Entry, Error, Interrupt, Options, Population, Progress, Project, Replay, Report, Selection, Shard,
 };
+use redloop_sim::LabError;
 
-/// Break the source on purpose, in a copy, and demand that the tests go red
+use crate::interrupt;
+use crate::output::{Format, note, print};
+
 #[derive(Debug, clap::Args)]
 pub(crate) struct Args {
     /// Run the mutants of mutants.toml (the default); with names, only those, or those that start so
@@ -47,57 +48,82 @@ pub(crate) struct Args {
     out: Option<PathBuf>,
     /// The report on stdout
     #[arg(long, value_enum, default_value = "human")]
-    format: Format,
+    format: CampaignFormat,
     /// Also write a page that shows each mutant in its source
     #[arg(long, value_name = "FILE")]
     html: Option<PathBuf>,
 }
 
 #[derive(Clone, Copy, Debug, clap::ValueEnum)]
-enum Format {
+enum CampaignFormat {
     Human,
     Json,
     Junit,
     Stryker,
 }
 
-/// Runs `redloop mutate`.
-pub(crate) fn run(args: Args) -> ExitCode {
+/// Why there is no report.
+enum Failure {
+    Campaign(Error),
+    Lab(LabError),
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        Self::Campaign(error)
+    }
+}
+
+impl From<LabError> for Failure {
+    fn from(error: LabError) -> Self {
+        Self::Lab(error)
+    }
+}
+
+pub(crate) fn run(args: &Args) -> Result<ExitCode, LabError> {
     exit_code(match &args.show {
-        Some(name) => show(&args, name),
-        None => report(&args),
+        Some(name) => show(args, name),
+        None => report(args),
     })
 }
 
 /// Runs `redloop replay SCENARIO --mutant NAME`.
-pub(crate) fn replay(scenario: &str, mutant: &str, seed: Option<u64>, json: bool) -> ExitCode {
-    let replay = Replay { mutant, scenario, seed, json };
-    exit_code(project().and_then(|project| print_replay(&project, replay, &Interrupt::on_signals()?)))
+pub(crate) fn replay(replay: Replay) -> Result<ExitCode, LabError> {
+    let interrupt = on_signals()?;
+    exit_code(project().and_then(|project| print_replay(&project, replay, &interrupt)))
 }
 
-fn exit_code(result: Result<u8, Error>) -> ExitCode {
-    ExitCode::from(result.unwrap_or_else(|error| {
-        eprintln!("error: {error}");
-        error.exit_status()
-    }))
+fn exit_code(result: Result<u8, Failure>) -> Result<ExitCode, LabError> {
+    match result {
+        Ok(status) => Ok(status.into()),
+        Err(Failure::Lab(error)) => Err(error),
+        Err(Failure::Campaign(error)) => {
+            note(format_args!("error: {error}"));
+            Ok(error.exit_status().into())
+        }
+    }
 }
 
-fn project() -> Result<Project, Error> {
-    Project::find(Path::new("."))
+fn project() -> Result<Project, Failure> {
+    Ok(Project::find(Path::new("."))?)
 }
 
-fn options(args: &Args) -> Result<Options, Error> {
+fn on_signals() -> Result<Interrupt, LabError> {
+    interrupt::token().map(|token| Interrupt::when(move || token.is_cancelled()))
+}
+
+fn options(args: &Args) -> Result<Options, LabError> {
     Ok(Options {
         // The replay that follows `--show` needs the mutant built alone, and this way finds it built.
         rebuild: args.rebuild || args.show.is_some(),
         jobs: args.jobs.or_else(|| std::thread::available_parallelism().ok()).unwrap_or(NonZeroUsize::MIN),
         out: args.out.clone(),
         allow_empty: args.allow_empty,
-        interrupt: Interrupt::on_signals()?,
+        interrupt: on_signals()?,
     })
 }
 
-fn report(args: &Args) -> Result<u8, Error> {
+fn report(args: &Args) -> Result<u8, Failure> {
     let report = if args.merge.is_empty() {
         let selection = Selection {
             population: if args.generated.is_some() { Population::Generated } else { Population::Named },
@@ -110,10 +136,10 @@ fn report(args: &Args) -> Result<u8, Error> {
         Report::merge(&args.merge)?
     };
     match args.format {
-        Format::Human => print(&report),
-        Format::Json => print(serde_json::to_string_pretty(&report).map_err(|error| Error::Lab(error.to_string()))?),
-        Format::Junit => print(report.junit()?),
-        Format::Stryker => print(report.stryker(&project()?)),
+        CampaignFormat::Human => Format::Human.print(&report),
+        CampaignFormat::Json => Format::Json.print(&report),
+        CampaignFormat::Junit => print(report.junit()?),
+        CampaignFormat::Stryker => print(report.stryker(&project()?)),
     }?;
     if let Some(path) = &args.html {
         std::fs::write(path, report.html(&project()?)?)
@@ -122,7 +148,7 @@ fn report(args: &Args) -> Result<u8, Error> {
     Ok(u8::from(!report.is_green()))
 }
 
-fn show(args: &Args, name: &str) -> Result<u8, Error> {
+fn show(args: &Args, name: &str) -> Result<u8, Failure> {
     let (project, options) = (project()?, options(args)?);
     let report = project.campaign(&project.only(name)?, &options, &Bar::new())?;
     for entry in &report.mutants {
@@ -137,21 +163,14 @@ fn show(args: &Args, name: &str) -> Result<u8, Error> {
     Ok(u8::from(!report.is_green()))
 }
 
-fn print_replay(project: &Project, replay: Replay, interrupt: &Interrupt) -> Result<u8, Error> {
+fn print_replay(project: &Project, replay: Replay, interrupt: &Interrupt) -> Result<u8, Failure> {
     let replayed = project.replay(replay, &Bar::new(), interrupt)?;
     if !replay.json {
-        print(&replayed.diff)?;
+        print(format_args!("{}\n", replayed.diff))?;
     }
-    print(String::from_utf8_lossy(&replayed.stdout).trim_end())?;
-    eprint!("{}", String::from_utf8_lossy(&replayed.stderr));
+    print(replayed.stdout)?;
+    replayed.stderr.lines().for_each(note);
     Ok(replayed.status)
-}
-
-fn print(text: impl Display) -> Result<(), Error> {
-    match writeln!(io::stdout(), "{text}") {
-        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(Error::Lab(format!("stdout: {error}"))),
-        _ => Ok(()),
-    }
 }
 
 /// A progress bar on a terminal, and plain lines in a log.
@@ -174,7 +193,7 @@ impl Progress for Bar {
 
     fn step(&self, doing: &str) {
         if self.0.is_hidden() {
-            eprintln!("[{:6.1} s] {doing}", self.0.elapsed().as_secs_f64());
+            note(format_args!("[{:6.1} s] {doing}", self.0.elapsed().as_secs_f64()));
         }
         self.0.set_message(doing.to_owned());
     }
@@ -182,7 +201,7 @@ impl Progress for Bar {
     fn judged(&self, entry: &Entry) {
         self.0.inc(1);
         if entry.red {
-            self.0.suspend(|| eprintln!("{}", entry.headline()));
+            self.0.suspend(|| note(entry.headline()));
         }
     }
 }

@@ -2,8 +2,10 @@
 
 use std::process::ExitCode;
 
+use redloop_mutate::Replay;
 use redloop_sim::LabError;
 
+use crate::mutate;
 use crate::output::Format;
 use crate::subject::SubjectArgs;
 
@@ -14,6 +16,9 @@ pub(crate) struct Args {
     /// The seed [default: the case's own, or 0]
     #[arg(long, value_name = "S")]
     seed: Option<u64>,
+    /// Replay in a copy of this workspace, with a mutant that `redloop mutate` knows
+    #[arg(long, value_name = "NAME", conflicts_with_all = ["command", "accept"])]
+    mutant: Option<String>,
     /// The form of the report
     #[arg(long, value_enum, default_value_t)]
     format: Format,
@@ -22,6 +27,10 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: Args) -> Result<ExitCode, LabError> {
+    if let Some(mutant) = &args.mutant {
+        let json = args.format == Format::Json;
+        return mutate::replay(Replay { mutant, scenario: &args.scenario, seed: args.seed, json });
+    }
     let scenario = redloop_scenarios::catalogue().one(&args.scenario)?;
     let replay = args.subject.lab()?.replay(&scenario, args.seed)?;
     args.format.print(&replay)?;

@@ -7,8 +7,7 @@ use std::ops::ControlFlow;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::Path;
 use std::process::{Command, ExitStatus, Stdio};
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, mpsc};
+use std::sync::mpsc;
 use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, Signal, kill_process_group};
@@ -22,23 +21,17 @@ const POLL: Duration = Duration::from_millis(50);
 /// How long output may lag behind the exit. A daemon, such as a compiler cache, can keep the pipe open for good.
 const DRAIN: Duration = Duration::from_secs(2);
 
-/// Ends a campaign and its processes. The default one never does.
-#[derive(Clone, Debug, Default)]
-pub struct Interrupt(Arc<AtomicBool>);
+/// Ends a campaign and its processes.
+pub struct Interrupt(Box<dyn Fn() -> bool + Sync>);
 
 impl Interrupt {
-    /// From now on Ctrl-C, a hang-up or SIGTERM ends the campaign, and not the process.
-    pub fn on_signals() -> Result<Self> {
-        let interrupt = Self::default();
-        for signal in [Signal::INT, Signal::HUP, Signal::TERM] {
-            signal_hook::flag::register(signal.as_raw(), Arc::clone(&interrupt.0))
-                .map_err(|error| Error::Lab(format!("cannot handle signals: {error}")))?;
-        }
-        Ok(interrupt)
+    /// A campaign asks `is_requested` many times a second.
+    pub fn when(is_requested: impl Fn() -> bool + Sync + 'static) -> Self {
+        Self(Box::new(is_requested))
     }
 
     pub(crate) fn check(&self) -> Result<()> {
-        if self.0.load(Ordering::Relaxed) { Err(Error::Interrupted) } else { Ok(()) }
+        if self.0() { Err(Error::Interrupted) } else { Ok(()) }
     }
 }
 

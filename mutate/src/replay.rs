@@ -31,9 +31,9 @@ pub struct Replayed {
     /// The mutant, as a unified diff.
     pub diff: String,
     /// The oracle's report.
-    pub stdout: Vec<u8>,
+    pub stdout: String,
     /// Its complaints.
-    pub stderr: Vec<u8>,
+    pub stderr: String,
     /// Its exit status, from 0 to 3.
     pub status: u8,
 }
@@ -76,10 +76,10 @@ impl Project {
         let output = oracle.envs(replay.seed.map(|seed| ("REDLOOP_SEED", seed.to_string()))).output();
         interrupt.check()?;
         let output = output.lab(Path::new("the oracle"))?;
+        let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
         let Some(status @ 0..=3) = output.status.code().and_then(|code| u8::try_from(code).ok()) else {
-            let stderr = String::from_utf8_lossy(&output.stderr);
             return Err(Error::Lab(format!("the oracle gave no verdict ({})\n{stderr}", output.status)));
         };
-        Ok(Replayed { diff: mutant.diff(&sources.files), stdout: output.stdout, stderr: output.stderr, status })
+        Ok(Replayed { diff: mutant.diff(&sources.files), stdout, stderr, status })
     }
 }

@@ -25,8 +25,10 @@ use baseline::Baseline;
 use judge::Judge;
 use killers::Killers;
 
+/// Halving a batch costs three builds and as many baselines, which is more than this many mutants cost alone.
+const SUSPECTS_BUILT_ALONE_MAX: usize = 4;
+
 /// How to run a campaign.
-#[derive(Clone, Debug)]
 pub struct Options {
     /// Build each mutant alone, and weave none.
     pub rebuild: bool,
@@ -218,8 +220,8 @@ impl Campaign<'_> {
         }
         let (suspects, others): (Vec<_>, Vec<_>) =
             batch.into_iter().partition(|id| suspects.is_empty() || suspects.contains(id));
-        if let [id] = suspects[..] {
-            self.singles.insert(id, "woven, it breaks the build".to_owned());
+        if suspects.len() <= SUSPECTS_BUILT_ALONE_MAX {
+            self.singles.extend(suspects.into_iter().map(|id| (id, "it may be what broke the woven build".to_owned())));
             return vec![others];
         }
         let (first, second) = suspects.split_at(suspects.len() / 2);
@@ -231,12 +233,20 @@ impl Campaign<'_> {
         let mutant = &self.mutants[id];
         scratch.set(self.sources, mutant.applied(self.sources))?;
         self.builds += 1;
-        let targets =
-            if matches!(mutant.expected, Expected::Violation { .. }) { Targets::Oracle } else { Targets::All };
         let baseline = self.baseline.as_ref().expect("the batches end with a build that compiles, or with an error");
-        match Suite::build(scratch, &self.project.config, targets, &self.options.interrupt)? {
+        let config = &self.project.config;
+        let verdict_of = |targets| match Suite::build(scratch, config, targets, &self.options.interrupt)? {
             Ok(suite) => self.judge(&suite, baseline).verdict(mutant, None),
             Err(failure) => Ok(Verdict::Unviable(failure.blamed_on_source()?)),
+        };
+        match mutant.expected {
+            Expected::Violation { .. } => verdict_of(Targets::Oracle),
+            // The plain tests are worth building only for what the oracle lets through.
+            Expected::Anything if config.tests.oracle.is_some() => match verdict_of(Targets::Oracle)? {
+                Verdict::Survived(_) | Verdict::Unreached => verdict_of(Targets::Plain),
+                verdict => Ok(verdict),
+            },
+            _ => verdict_of(Targets::Plain),
         }
     }
 

@@ -58,7 +58,7 @@ impl Display for Report {
                 .filter(|entry| entry.red == red)
                 .try_for_each(|entry| entry.fmt(f))?;
         }
-        write!(f, "\n{}", self.summary())
+        writeln!(f, "\n{}", self.summary())
     }
 }
 

@@ -20,6 +20,7 @@ const BINARY_MARKER: &str = "REDLOOP_TEST_BINARY";
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Targets {
     Oracle,
+    Plain,
     All,
 }
 

@@ -73,7 +73,11 @@ impl<'a> Suite<'a> {
                         && binary.target() == oracle.test.replace('-', "_")
                 })
             };
-            let oracle = plain.iter().rposition(is_oracle).map(|position| plain.remove(position));
+            let oracle = plain
+                .iter()
+                .rposition(is_oracle)
+                .map(|position| plain.remove(position))
+                .filter(|_| targets != Targets::Plain);
             Self { scratch, config, interrupt, oracle, plain, plain_turn: Mutex::new(()) }
         }))
     }

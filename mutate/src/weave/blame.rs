@@ -29,7 +29,8 @@ impl Woven {
         let arm_at = |place: &Place| self.arms.iter().find(|arm| covers(&arm.file, &arm.range, place));
 
         if let Some(arm) = error.primary.iter().find_map(arm_at) {
-            let is_self_contained = error.code.as_deref().is_some_and(|code| SELF_CONTAINED.contains(&code));
+            let is_self_contained = error.code.as_deref().is_some_and(|code| SELF_CONTAINED.contains(&code))
+                || error.message.contains("not supported in let chain");
             let differs_from_original = error.message.contains("incompatible types") && !arm.has_fixed_type;
             let is_certain = is_self_contained && !differs_from_original && !arm.in_opaque_function;
             return if is_certain { Blame::Unviable(arm.mutant) } else { Blame::Unweavable(arm.mutant) };
