@@ -143,7 +143,7 @@ impl Message {
 }
 
 impl Reply {
-    pub(crate) fn calls(&self) -> impl DoubleEndedIterator<Item = &Call> {
+    pub(crate) fn calls(&self) -> impl Iterator<Item = &Call> {
         self.blocks.iter().filter_map(Block::call)
     }
 

@@ -33,7 +33,7 @@ pub use conversation::{Conversation, FAILURE_PREFIX, NOT_RUN, OUTCOME_UNKNOWN};
 pub use futures_util::future::BoxFuture;
 pub use judge::{Comparison, Indeterminate, Judge, Score, Winner};
 pub use net::{Connector, Endpoint, Io, TcpConnector};
-pub use orchestrator::{Abstention, Approver, Assessment, Orchestrator, PlanError, Run, Task, Work};
+pub use orchestrator::{Abstention, Assessment, Orchestrator, PlanError, Run, Task, Work};
 pub use provider::{FailureKind, Model, Protocol, ProviderFailure};
 pub use retry::Retry;
 pub use rust_decimal::Decimal;

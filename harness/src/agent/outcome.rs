@@ -75,7 +75,7 @@ pub enum StopReason {
     /// [`Model::max_output_tokens`](crate::Model::max_output_tokens).
     #[error("the reply was cut at the output limit")]
     OutputLimit,
-    /// The model answered, but its last call to some tool had failed.
+    /// The model answered, but a call had failed, and no later reply made up for it with that tool.
     #[error("a tool failed")]
     ToolFailed,
 }

@@ -52,14 +52,17 @@ fn run(conversation: &Conversation, limits: &Limits) -> Result<Step, Outcome> {
     }
 }
 
-fn answered(conversation: &Conversation, reply: &Reply) -> Outcome {
-    let mut tools = BTreeSet::new();
-    let latest_first = conversation.turn().flat_map(|reply| reply.calls().rev()).filter(|call| has_run(call));
-    if latest_first.filter(|call| tools.insert(&call.tool)).all(Call::succeeded) {
-        Outcome::Completed(reply.text())
-    } else {
-        StopReason::ToolFailed.into()
+/// An answer is a success only if each tool's calls succeeded in the last reply that ran it.
+fn answered(conversation: &Conversation, answer: &Reply) -> Outcome {
+    let mut ran_later = BTreeSet::new();
+    for reply in conversation.turn() {
+        let ran = || reply.calls().filter(|call| has_run(call));
+        if ran().any(|call| !call.succeeded() && !ran_later.contains(&call.tool)) {
+            return StopReason::ToolFailed.into();
+        }
+        ran_later.extend(ran().map(|call| &call.tool));
     }
+    Outcome::Completed(answer.text())
 }
 
 fn fatal(call: &Call) -> Option<Outcome> {

@@ -5,21 +5,14 @@ mod synthesis;
 
 use std::collections::BTreeMap;
 use std::num::NonZeroUsize;
-use std::sync::Arc;
 
-use futures_util::future::{BoxFuture, join_all};
+use futures_util::future::join_all;
 use tokio::sync::Semaphore;
 
 pub use plan::{PlanError, Task};
 
 use crate::digest::digest;
-use crate::{Agent, CancellationToken, Conversation, Decision, Outcome, PendingApproval, Turn};
-
-/// Answers the approvals that workers need.
-pub trait Approver: Send + Sync {
-    /// The decision about one call. The worker waits for it, until the run is cancelled.
-    fn decide<'a>(&'a self, approval: &'a PendingApproval) -> BoxFuture<'a, Decision>;
-}
+use crate::{Agent, CancellationToken, Conversation, Decision, Outcome, PendingApproval, Turn, TurnError};
 
 /// Splits a goal into tasks, has workers do them, and joins their answers.
 #[derive(Clone)]
@@ -34,14 +27,14 @@ pub struct Orchestrator {
     pub max_tasks: usize,
     /// Workers that run at once. Default 4.
     pub concurrency: NonZeroUsize,
-    /// Without one, a worker that needs approval has failed.
-    pub approver: Option<Arc<dyn Approver>>,
 }
 
-/// The end of an orchestrated run.
-#[derive(Debug, Clone, PartialEq, Eq)]
+/// An orchestrated run that has ended, or waits for a decision.
+#[derive(Debug, Clone)]
 #[must_use]
 pub struct Run {
+    id: String,
+    goal: String,
     /// What the run is worth.
     pub assessment: Assessment,
     /// Each task, in the plan's order.
@@ -49,12 +42,13 @@ pub struct Run {
 }
 
 /// A task, and how its worker ended.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone)]
 pub struct Work {
     /// The task.
     pub task: Task,
     /// The worker's turn.
     pub turn: Turn,
+    conversation: Conversation,
 }
 
 /// What a run is worth. The host decides this, not a model.
@@ -66,6 +60,8 @@ pub enum Assessment {
     Partial(String),
     /// There is no answer.
     Abstained(Abstention),
+    /// A worker waits for [`Orchestrator::decide`].
+    Pending(PendingApproval),
     /// The caller cancelled.
     Cancelled,
 }
@@ -88,41 +84,40 @@ pub enum Abstention {
 }
 
 impl Orchestrator {
-    /// An orchestrator with the default limits and no approver.
+    /// An orchestrator with the default limits.
     pub fn new(planner: Agent, workers: BTreeMap<String, Agent>, synthesiser: Agent) -> Self {
-        let concurrency = const { NonZeroUsize::new(4).unwrap() };
-        Self { planner, workers, synthesiser, max_tasks: 16, concurrency, approver: None }
+        Self { planner, workers, synthesiser, max_tasks: 16, concurrency: const { NonZeroUsize::new(4).unwrap() } }
     }
 
     /// Works towards `goal`. If the agents store their conversations, a run with the same `id` and goal resumes.
     pub async fn run(&self, id: &str, goal: &str, cancel: &CancellationToken) -> Run {
         let mut work = Vec::new();
-        let assessment = self.assess(id, goal, &mut work, cancel).await.unwrap_or_else(Assessment::Abstained);
-        Run { assessment: if cancel.is_cancelled() { Assessment::Cancelled } else { assessment }, work }
+        let assessed = async {
+            work = self.delegate(id, self.plan(id, goal, cancel).await?, cancel).await;
+            self.assess(id, goal, &work, cancel).await
+        };
+        let assessment = unless_cancelled(assessed.await, cancel);
+        Run { id: id.to_owned(), goal: goal.to_owned(), assessment, work }
     }
 
-    async fn assess(
+    /// Decides about a worker's waiting call, and goes on with the run. No other worker runs again.
+    pub async fn decide(
         &self,
-        id: &str,
-        goal: &str,
-        work: &mut Vec<Work>,
+        run: &mut Run,
+        approval: &PendingApproval,
+        decision: Decision,
         cancel: &CancellationToken,
-    ) -> Result<Assessment, Abstention> {
-        let planned = self.converse(&self.planner, id, &self.planning_prompt(goal), cancel).await;
-        let tasks =
-            self.read_plan(&planned.outcome.completed().map_err(Abstention::Planner)?).map_err(Abstention::Plan)?;
-        *work = self.delegate(id, tasks, cancel).await;
-        let failed = work.iter().filter(|work| !matches!(work.turn.outcome, Outcome::Completed(_)));
-        let failed = Vec::from_iter(failed.map(|work| work.task.id.as_str()));
-        if failed.len() == work.len() {
-            return Err(Abstention::AllWorkersFailed);
-        }
-        let synthesised = self.converse(&self.synthesiser, id, &synthesis::prompt(goal, work), cancel).await;
-        let answer = synthesised.outcome.completed().map_err(Abstention::Synthesiser)?;
-        Ok(match failed.as_slice() {
-            [] => Assessment::Complete(answer),
-            failed => Assessment::Partial(format!("PARTIAL: these tasks failed: {}\n\n{answer}", failed.join(", "))),
-        })
+    ) -> Result<(), TurnError> {
+        let work = run.work.iter_mut().find(|work| work.pending() == Some(approval)).ok_or(TurnError::NotPending)?;
+        let worker = self.workers.get(&work.task.role).ok_or(TurnError::NotPending)?;
+        work.turn = worker.decide(&mut work.conversation, approval, decision, cancel).await;
+        run.assessment = unless_cancelled(self.assess(&run.id, &run.goal, &run.work, cancel).await, cancel);
+        Ok(())
+    }
+
+    async fn plan(&self, id: &str, goal: &str, cancel: &CancellationToken) -> Result<Vec<Task>, Abstention> {
+        let (turn, _) = converse(&self.planner, id, &self.planning_prompt(goal), cancel).await;
+        self.read_plan(&turn.outcome.completed().map_err(Abstention::Planner)?).map_err(Abstention::Plan)
     }
 
     async fn delegate(&self, id: &str, tasks: Vec<Task>, cancel: &CancellationToken) -> Vec<Work> {
@@ -130,32 +125,54 @@ impl Orchestrator {
         let running = tasks.into_iter().map(|task| async move {
             let _slot = slots.acquire().await;
             let id = format!("{id}/{}", task.id);
-            Work { turn: self.converse(&self.workers[&task.role], &id, &task.instruction, cancel).await, task }
+            let (turn, conversation) = converse(&self.workers[&task.role], &id, &task.instruction, cancel).await;
+            Work { task, turn, conversation }
         });
         join_all(running).await
     }
 
-    async fn converse(&self, agent: &Agent, id: &str, message: &str, cancel: &CancellationToken) -> Turn {
-        // With the message in the id, a stored answer is never taken for the answer to something else.
-        let id = format!("{id}/{:032x}", digest(&[message]));
-        let (mut conversation, mut turn) = match agent.load(&id).await {
-            Ok(Some(mut stored)) => {
-                let turn = agent.resume(&mut stored, cancel).await;
-                (stored, turn)
-            }
-            Ok(None) => {
-                let mut fresh = Conversation::new(id);
-                let turn = agent.send(&mut fresh, message, cancel).await;
-                (fresh, turn)
-            }
-            Err(error) => return Turn::unstarted(error.into()),
-        };
-        while let (Outcome::Pending(approval), Some(approver)) = (&turn.outcome, &self.approver) {
-            turn = match cancel.run_until_cancelled(approver.decide(approval)).await {
-                Some(decision) => agent.decide(&mut conversation, approval, decision, cancel).await,
-                None => Turn { outcome: Outcome::Cancelled, ..turn },
-            };
+    async fn assess(
+        &self,
+        id: &str,
+        goal: &str,
+        work: &[Work],
+        cancel: &CancellationToken,
+    ) -> Result<Assessment, Abstention> {
+        if let Some(approval) = work.iter().find_map(Work::pending) {
+            return Ok(Assessment::Pending(approval.clone()));
         }
-        turn
+        let failed = work.iter().filter(|work| !matches!(work.turn.outcome, Outcome::Completed(_)));
+        let failed = Vec::from_iter(failed.map(|work| work.task.id.as_str()));
+        if failed.len() == work.len() {
+            return Err(Abstention::AllWorkersFailed);
+        }
+        let (turn, _) = converse(&self.synthesiser, id, &synthesis::prompt(goal, work), cancel).await;
+        let answer = turn.outcome.completed().map_err(Abstention::Synthesiser)?;
+        Ok(match failed.as_slice() {
+            [] => Assessment::Complete(answer),
+            failed => Assessment::Partial(format!("PARTIAL: these tasks failed: {}\n\n{answer}", failed.join(", "))),
+        })
+    }
+}
+
+impl Work {
+    fn pending(&self) -> Option<&PendingApproval> {
+        if let Outcome::Pending(approval) = &self.turn.outcome { Some(approval) } else { None }
+    }
+}
+
+/// Workers that were cancelled have not failed.
+fn unless_cancelled(assessed: Result<Assessment, Abstention>, cancel: &CancellationToken) -> Assessment {
+    if cancel.is_cancelled() { Assessment::Cancelled } else { assessed.unwrap_or_else(Assessment::Abstained) }
+}
+
+/// Sends `message`, or resumes the stored conversation that began with it.
+async fn converse(agent: &Agent, id: &str, message: &str, cancel: &CancellationToken) -> (Turn, Conversation) {
+    // With the message in the id, a stored answer is never taken for the answer to something else.
+    let mut fresh = Conversation::new(format!("{id}/{:032x}", digest(&[message])));
+    match agent.load(fresh.id()).await {
+        Ok(Some(mut stored)) => (agent.resume(&mut stored, cancel).await, stored),
+        Ok(None) => (agent.send(&mut fresh, message, cancel).await, fresh),
+        Err(error) => (Turn::unstarted(error.into()), fresh),
     }
 }
