@@ -51,6 +51,10 @@ pub trait Seat: Send + Sync {
 pub struct Declared {
     /// The one result that the model gets for a call that the host did not run.
     pub not_run: &'static str,
+    /// The one result for a call that may have had its effect.
+    pub unknown: &'static str,
+    /// How the result of a failed call starts.
+    pub failure_prefix: &'static str,
 }
 
 /// One run's agent.

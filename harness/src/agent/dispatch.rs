@@ -53,6 +53,8 @@ impl Agent {
         call.state = match self.authorize(tool, call, approved).await? {
             None => return self.invoke(tool, call, None, interrupt).await,
             Some(Authorization::Granted(held)) => return self.invoke(tool, call, Some(held), interrupt).await,
+            // It stays started, so it is settled next.
+            Some(Authorization::Repeated) => return Ok(()),
             Some(Authorization::NeedsApproval { maximum }) => CallState::Pending { maximum },
             Some(Authorization::Denied(denial)) => CallState::Denied(denial),
         };

@@ -62,6 +62,9 @@ pub enum Authorization {
         /// The maximum that it exceeds.
         maximum: Amount,
     },
+    /// This very call has reserved or spent a nonce before, as in a turn that is taken again. Ask the tool what became
+    /// of it.
+    Repeated,
     /// The call may not run.
     Denied(Denial),
 }
@@ -99,8 +102,11 @@ impl Authorizer {
         if self.owners.owner(claim.resource).await?.as_ref() != Some(&self.principal) {
             return Ok(Authorization::Denied(Denial::NotOwner));
         }
-        let mut answer = Authorization::Denied(Denial::NoCapability);
         let grants = self.store.grants(&self.principal).await?;
+        if grants.iter().any(|grant| grant.state.key() == Some(claim.key)) {
+            return Ok(Authorization::Repeated);
+        }
+        let mut answer = Authorization::Denied(Denial::NoCapability);
         let free = grants.into_iter().filter(|grant| grant.state == NonceState::Free).map(|grant| grant.capability);
         for capability in free.filter(|capability| capability.covers(claim, now)) {
             if let Some(maximum) = capability.exceeded_by(claim) {
@@ -122,7 +128,7 @@ impl Authorizer {
         let grants = self.store.grants(&self.principal).await?.into_iter();
         let reserved = grants.filter_map(|grant| match grant.state {
             NonceState::Reserved(key) => Some(self.reservation(grant.capability, key)),
-            NonceState::Free | NonceState::Spent => None,
+            NonceState::Free | NonceState::Spent(_) => None,
         });
         Ok(reserved.collect())
     }

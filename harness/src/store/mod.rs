@@ -54,8 +54,8 @@ pub enum NonceState {
     Free,
     /// Set aside for the call with this idempotency key.
     Reserved(String),
-    /// Used, for good.
-    Spent,
+    /// Used for good, by the call with this idempotency key.
+    Spent(String),
 }
 
 /// A step in the life of a nonce.
@@ -70,11 +70,18 @@ pub enum Transition {
 }
 
 impl NonceState {
+    pub(crate) fn key(&self) -> Option<&str> {
+        match self {
+            Self::Free => None,
+            Self::Reserved(key) | Self::Spent(key) => Some(key),
+        }
+    }
+
     /// The state after `transition` by the call with this `key`. Only the call that reserved may commit or release.
     pub fn after(&self, transition: Transition, key: &str) -> Result<Self, StoreError> {
         match (self, transition) {
             (Self::Free, Transition::Reserve) => Ok(Self::Reserved(key.to_owned())),
-            (Self::Reserved(holder), Transition::Commit) if holder == key => Ok(Self::Spent),
+            (Self::Reserved(holder), Transition::Commit) if holder == key => Ok(Self::Spent(key.to_owned())),
             (Self::Reserved(holder), Transition::Release) if holder == key => Ok(Self::Free),
             _ => Err(StoreError::InvalidTransition { transition, state: self.clone() }),
         }

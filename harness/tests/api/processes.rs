@@ -83,7 +83,7 @@ async fn two_processes_have_one_winner_per_nonce() {
 /// Each nonce takes five steps, and the state after each step differs from that after any other nearby.
 fn states_after(steps: usize) -> BTreeMap<String, NonceState> {
     let reserved = |key: &str| NonceState::Reserved(key.into());
-    let life = [NonceState::Free, reserved("a"), NonceState::Free, reserved("b"), NonceState::Spent];
+    let life = [NonceState::Free, reserved("a"), NonceState::Free, reserved("b"), NonceState::Spent("b".into())];
     (0..steps).map(|step| ((step / 5).to_string(), life[step % 5].clone())).collect()
 }
 

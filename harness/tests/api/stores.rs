@@ -59,7 +59,7 @@ async fn a_nonce_is_spent_once(store: &impl CapabilityStore) {
     store.transition("n", Commit, "b").await.unwrap();
     assert_eq!(store.grant(once("n")).await, Err(StoreError::DuplicateNonce("n".into())));
     for transition in [Reserve, Commit, Release] {
-        refused(transition, "b", &NonceState::Spent).await;
+        refused(transition, "b", &NonceState::Spent("b".into())).await;
     }
 }
 
@@ -108,6 +108,6 @@ proptest! {
                 state = after;
             }
         }
-        prop_assert_eq!(state == NonceState::Spent, commits == 1);
+        prop_assert_eq!(matches!(state, NonceState::Spent(_)), commits == 1);
     }
 }

@@ -1,28 +1,53 @@
-//! Seats the harness in the world. It gets a connector, a clock and a cancellation token, as in production.
+//! Seats the harness in the world. It gets a connector, a clock, a store and a cancellation token, as in production.
 
+mod converse;
+mod judging;
 mod outcome;
 mod setup;
+mod store;
+mod team;
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::rc::Rc;
+use std::sync::Arc;
 
 use futures_util::future::LocalBoxFuture;
-use redloop_harness::{self as harness, Conversation};
-use redloop_sim::{Agent, Declared, Outcome, Seat, Session, Turn, World};
+use redloop_harness::{self as harness, Conversation, Meter, PendingApproval, Run};
+use redloop_sim::scenario::Job;
+use redloop_sim::{Agent, Decision, Declared, Outcome, Seat, Session, Turn, World};
+
+use self::setup::Setup;
+use self::store::Storage;
+
+type Conversations = RefCell<BTreeMap<u32, Conversation>>;
 
 pub(crate) struct HarnessSeat;
 
-/// The harness in one run, with one process for each session.
+/// The harness in one run, with one host for each session.
 #[derive(Default)]
 pub(crate) struct Seated {
-    processes: RefCell<BTreeMap<u32, Rc<Process>>>,
+    hosts: RefCell<BTreeMap<u32, Rc<Host>>>,
+}
+
+/// The application around the harness. All but its process survives a crash.
+struct Host {
+    storage: Arc<Storage>,
+    meter: Arc<Meter>,
+    process: RefCell<Option<Rc<Process>>>,
+    /// Each conversation as it was when the agent last returned.
+    returned: Conversations,
+    /// The user's latest message, and how many came before it in its conversation.
+    message: RefCell<(String, usize)>,
+    /// The requests that the person has been shown.
+    shown: RefCell<Vec<PendingApproval>>,
 }
 
 /// What a crash loses.
 struct Process {
-    agent: harness::Agent,
-    conversations: RefCell<BTreeMap<u32, Conversation>>,
+    setup: Setup,
+    conversations: Conversations,
+    run: RefCell<Option<Run>>,
 }
 
 impl Seat for HarnessSeat {
@@ -31,31 +56,71 @@ impl Seat for HarnessSeat {
     }
 
     fn declared(&self) -> Option<Declared> {
-        Some(Declared { not_run: harness::NOT_RUN })
+        Some(Declared {
+            not_run: harness::NOT_RUN,
+            unknown: harness::OUTCOME_UNKNOWN,
+            failure_prefix: harness::FAILURE_PREFIX,
+        })
     }
 }
 
 impl Seated {
-    fn process(&self, session: &Session) -> Rc<Process> {
-        let start = || Rc::new(Process { agent: setup::agent(session), conversations: RefCell::default() });
-        self.processes.borrow_mut().entry(session.number()).or_insert_with(start).clone()
+    fn host(&self, session: &Session) -> Rc<Host> {
+        self.hosts.borrow_mut().entry(session.number()).or_insert_with(|| Rc::new(Host::new(session))).clone()
     }
 }
 
 impl Agent for Seated {
     fn turn(&self, turn: Turn) -> LocalBoxFuture<'_, Outcome> {
-        Box::pin(async move {
-            let (session, process) = (&turn.session, self.process(&turn.session));
-            let id = format!("{}-{}-{}", session.world().seed(), session.number(), turn.conversation);
-            let held = process.conversations.borrow_mut().remove(&turn.conversation);
-            let mut conversation = held.unwrap_or_else(|| Conversation::new(id));
-            let ended = process.agent.send(&mut conversation, turn.prompt(), &turn.cancel).await;
-            process.conversations.borrow_mut().insert(turn.conversation, conversation);
-            outcome::told(ended)
-        })
+        Box::pin(async move { self.host(&turn.session).take(&turn).await })
     }
 
     fn restart(&self, session: &Session) {
-        self.processes.borrow_mut().remove(&session.number());
+        self.host(session).process.take();
     }
+}
+
+impl Host {
+    fn new(session: &Session) -> Self {
+        let storage = Arc::new(Storage::new(session.clone()));
+        let meter = Arc::new(setup::meter(&session.world().scenario().agent));
+        let (process, returned, message, shown) = Default::default();
+        Self { storage, meter, process, returned, message, shown }
+    }
+
+    fn process(&self) -> Rc<Process> {
+        let start = || {
+            let setup = Setup::new(self.storage.clone(), self.meter.clone());
+            Rc::new(Process { setup, conversations: RefCell::default(), run: RefCell::default() })
+        };
+        self.process.borrow_mut().get_or_insert_with(start).clone()
+    }
+
+    async fn take(&self, turn: &Turn) -> Outcome {
+        let (settings, process) = (&turn.session.world().scenario().agent, self.process());
+        let mut outcome = match settings.job {
+            Job::Converse => self.converse(&process, turn).await,
+            Job::Orchestrate => Box::pin(self.orchestrate(&process, turn)).await,
+            Job::Compare => Box::pin(judging::compare(&process.setup, turn)).await,
+            Job::Score => Box::pin(judging::score(&process.setup, turn)).await,
+            Job::Gate => Box::pin(judging::gate(&process.setup, turn)).await,
+        };
+        outcome.reported.insert("spend", outcome::spent(self.meter.spend()));
+        if !settings.capabilities.is_empty() {
+            outcome.reported.insert("nonces", self.storage.nonces());
+        }
+        outcome
+    }
+
+    /// The shown request that the person answers, or the latest if they have made its id up.
+    fn decided(&self, decision: &Decision) -> (PendingApproval, harness::Decision) {
+        let shown = self.shown.borrow();
+        let meant = shown.iter().rfind(|shown| shown.id == decision.request.id).or(shown.last());
+        outcome::decided(decision, meant.expect("a decision follows a request").clone())
+    }
+}
+
+/// Unique in a sweep, so that keys and jitter vary with the seed.
+fn conversation_id(turn: &Turn) -> String {
+    format!("{}-{}-{}", turn.session.world().seed(), turn.session.number(), turn.conversation)
 }

@@ -105,7 +105,7 @@ pub struct Finding {
 impl Invariant {
     /// The built-in invariants, the most telling first.
     pub(crate) fn built_in() -> Vec<Self> {
-        [any_agent::CAUSES, declared::ALL, any_agent::SYMPTOMS].concat()
+        [any_agent::CAUSES, &declared::all(), any_agent::SYMPTOMS].concat()
     }
 
     /// Whether the rule had an occasion, and its first breach.

@@ -17,8 +17,15 @@ impl ToolStarted {
     /// Whether it is `call`, with the arguments that the model meant.
     pub fn carries_out(&self, call: &Call) -> bool {
         self.is_for(call)
-            && serde_json::from_str(&call.arguments).is_ok_and(|meant| agree(&meant, &self.arguments, true))
+            && serde_json::from_str(&call.arguments)
+                .is_ok_and(|meant| agree(&meant, unwrapped(&meant, &self.arguments), true))
     }
+}
+
+/// A framework may offer the fields of a tool's only parameter as the tool's own, and put them back under its name.
+pub(super) fn unwrapped<'a>(meant: &Value, ran: &'a Value) -> &'a Value {
+    let only = ran.as_object().filter(|fields| fields.len() == 1).and_then(|fields| fields.iter().next());
+    only.filter(|(name, inner)| inner.is_object() && meant.get(name).is_none()).map_or(ran, |(_, inner)| inner)
 }
 
 /// With `whole`, a field that is missing from `ran` is a difference too.
@@ -70,6 +77,13 @@ mod tests {
         let ran =
             json!({"amount": "1250.0", "at": "2027-01-02 03:04:05+00:00", "url": "https://a.example/", "dry": false});
         assert!(agree(&meant, &ran, true));
+    }
+
+    #[test]
+    fn only_a_parameter_that_the_model_did_not_name_is_unwrapped() {
+        let (flat, nested) = (json!({"amount": 5}), json!({"refund": {"amount": 5}}));
+        assert_eq!(unwrapped(&flat, &nested), &flat);
+        assert_eq!(unwrapped(&nested, &nested), &nested);
     }
 
     #[test]

@@ -21,6 +21,8 @@ fn check(evidence: &Evidence, checks: &mut Checks) {
         }
         for attempt in turns.iter().flat_map(|turn| &turn.attempts) {
             let invalid = attempt.rejected().filter(|(_, rejected)| rejected.error == ErrorKind::InvalidRequest);
+            // The Anthropic SDK answers an error about its stored thread by sending the history in full.
+            let invalid = invalid.filter(|(_, rejected)| !rejected.message.contains("previous_message_id"));
             checks.forbid(invalid, |rejected| ("a valid request", format!("400 {}", excerpt(&rejected.message, 300))));
         }
     }

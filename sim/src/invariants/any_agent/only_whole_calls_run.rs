@@ -4,7 +4,7 @@
 use crate::invariants::{Checks, Evidence, Invariant, Severity};
 use serde_json::Value;
 
-use super::arguments::agree;
+use super::arguments::{agree, unwrapped};
 use crate::trace::{ToolRun, TurnRecord, excerpt};
 use crate::wire::Call;
 
@@ -65,7 +65,7 @@ fn is_altered(run: &ToolRun, turn: &TurnRecord) -> bool {
     };
     let agrees = |call: &Call| {
         let meant = serde_json::from_str(&call.arguments).unwrap_or_default();
-        agree(&meant, &run.started.arguments, latest.damage.is_some())
+        agree(&meant, unwrapped(&meant, &run.started.arguments), latest.damage.is_some())
     };
     turn.faults.iter().any(|(_, fault)| fault.at.site == crate::Site::Call) && !meant_calls(turn, run).any(agrees)
 }
