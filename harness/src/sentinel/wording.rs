@@ -3,6 +3,9 @@
 /// Statuses that blame the request. Any other is about the service or the account.
 const REJECTING_STATUSES: [u16; 3] = [400, 413, 422];
 
+/// What sets a status apart from an index, a count or an id.
+const BEFORE_STATUS: &[&str] = &["(", "code", "error", "got", "http", "response", "returned", "status", "with"];
+
 /// Trouble with keys or money. Providers report some of it as a 400.
 const ACCOUNT: &[&str] = &["apikey", "billing", "credit", "quota", "spend", "usagelimit"];
 
@@ -57,11 +60,11 @@ const ELSEWHERE: &[&str] = &[
 /// Words by which a note with no label admits to being a failure.
 const FAILURE: &[&str] = &["blocked", "error", "exceed", "flagged", "invalid", "refus", "reject", "toolong", "violat"];
 
-/// Keeps only lower-cased letters, digits and the punctuation that sets an index apart from a status.
+/// Keeps only lower-cased letters, digits and `(`, which may introduce a status.
 ///
 /// A pane may wrap anywhere, even inside a word, so spaces carry no information.
 pub(super) fn squeeze(text: &str) -> String {
-    let kept = |c: &char| c.is_alphanumeric() || matches!(c, '.' | '[');
+    let kept = |c: &char| c.is_alphanumeric() || *c == '(';
     let mut squeezed = String::with_capacity(text.len());
     for c in text.chars() {
         if c.is_ascii() {
@@ -85,7 +88,8 @@ fn status(error: &str) -> Option<u16> {
     let (before, number) = error.split_at(error.find(|c: char| c.is_ascii_digit())?);
     let after = number.trim_start_matches(|c: char| c.is_ascii_digit());
     let status = number[..number.len() - after.len()].parse().ok()?;
-    ((400..600).contains(&status) && !before.ends_with(['.', '['])).then_some(status)
+    let is_introduced = before.is_empty() || BEFORE_STATUS.iter().any(|word| before.ends_with(word));
+    (is_introduced && (400..600).contains(&status)).then_some(status)
 }
 
 /// Whether the error has a status that clears the request of blame.

@@ -41,6 +41,7 @@ fn lasting_rejections_count_in_any_words() {
         "API Error (422 unprocessable)",
         "API Error: prompt is too long: 210000 tokens\n> 200000 maximum",
         "API Error: 600 images are too many",
+        "API Error: It was turned away at the gateway (ref 503abc).",
         "Prompt is too long",
     ] {
         assert_kind("repeated-failure", &failed(error, 3));
@@ -56,6 +57,7 @@ fn trouble_outside_the_conversation_is_no_wedge() {
         "API Error: 500 This request appears to violate our Usage Policy",
         "API Error: 400 You have reached your specified API usage limits.",
         "API Error: 400 Your credit balance is too low",
+        "API Error: The mill returned 502",
         "API Error: Connection error.",
         "API Error: Request timed out.",
         "API Error: Request was aborted.",

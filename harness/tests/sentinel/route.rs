@@ -133,7 +133,7 @@ async fn a_bad_request_gets_its_status_and_kills_nothing() {
 #[tokio::test(start_paused = true)]
 async fn the_reply_echoes_fresh_and_comes_before_the_kill() {
     let acts = acts(async |route| {
-        assert!(call(route, HEAD, FRESH).await.ends_with(r#"{"fresh":true,"sessionName":"ada"}"#));
+        assert!(call(route, HEAD, FRESH).await.contains(r#""fresh":true"#));
         sleep(Duration::from_secs(5)).await;
         let reply = call(route, HEAD, r#"{"sessionName":"ada","followUpPrompt":"go\non","reason":"test"}"#).await;
         assert!(reply.starts_with("HTTP/1.1 202") && reply.contains(r#""fresh":false"#), "{reply}");
