@@ -1,6 +1,7 @@
 //! The built-in scenarios, and the harness seated in the simulated world.
 
 mod seat;
+mod sentinel;
 
 use std::sync::Arc;
 
@@ -16,5 +17,5 @@ pub fn catalogue() -> Catalogue {
 
 /// A lab with the harness as its subject.
 pub fn lab() -> Lab {
-    Lab::new(Subject::InProcess(Arc::new(seat::HarnessSeat)))
+    Lab::new(Subject::InProcess(Arc::new(sentinel::WithSentinel(seat::HarnessSeat))))
 }

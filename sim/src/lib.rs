@@ -38,7 +38,7 @@ pub use subject::{Agent, ApprovalRequest, Decision, Declared, Input, Outcome, Se
 pub use trace::Trace;
 pub use transport::{Connection, Io, ToolError};
 pub use wire::{Call, ErrorKind, Finish, Protocol, Reply, Usage};
-pub use world::{Session, StoreFailure, World};
+pub use world::{REFRESH_TOKEN, Session, Sight, StoreFailure, Terminal, Watched, World};
 
 #[cfg(test)]
 fn seeded_proptest() -> proptest::test_runner::Config {

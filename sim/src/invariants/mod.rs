@@ -2,6 +2,7 @@
 
 mod any_agent;
 mod declared;
+mod sentinel;
 
 use std::fmt::Display;
 
@@ -43,9 +44,21 @@ pub struct Evidence<'a> {
     pub turns: Vec<TurnRecord<'a>>,
     /// What the agent promises, if it declares its budgets.
     pub declared: Option<Declared>,
+    /// The same trace, by watched session.
+    lives: Vec<sentinel::Life<'a>>,
 }
 
 impl<'a> Evidence<'a> {
+    pub(crate) fn new(scenario: &'a Scenario, trace: &'a Trace, declared: Option<Declared>) -> Self {
+        let (mut turns, mut lives) = (trace.turns(), Vec::new());
+        if scenario.sentinel.is_some() {
+            lives = sentinel::lives(trace);
+            // The careless agent is there to make mistakes, and a session is watched before its first turn.
+            turns.retain(|turn| turn.number > 0 && !lives.iter().any(|it| it.session == turn.session && it.careless));
+        }
+        Self { scenario, trace, turns, declared, lives }
+    }
+
     /// The turns of each session.
     pub fn sessions(&self) -> impl Iterator<Item = &[TurnRecord<'a>]> {
         self.turns.chunk_by(|left, right| left.session == right.session)
@@ -105,7 +118,7 @@ pub struct Finding {
 impl Invariant {
     /// The built-in invariants, the most telling first.
     pub(crate) fn built_in() -> Vec<Self> {
-        [any_agent::CAUSES, &declared::all(), any_agent::SYMPTOMS].concat()
+        [any_agent::CAUSES, &declared::all(), sentinel::ALL, any_agent::SYMPTOMS].concat()
     }
 
     /// Whether the rule had an occasion, and its first breach.

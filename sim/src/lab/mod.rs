@@ -161,6 +161,10 @@ impl Lab {
     }
 
     fn trace(&self, scenario: &Arc<Scenario>, seed: u64, fresh: bool) -> Result<Trace, LabError> {
+        if scenario.sentinel.is_some() && self.judge.declared.is_none() {
+            let name = scenario.argument();
+            return Err(InputError::new(format_args!("{name} tests a wedge sentinel, and this agent has none")).into());
+        }
         match &self.subject {
             Subject::InProcess(seat) => Ok(in_process::run(seat, scenario, seed)),
             Subject::Command(command) => command.run(scenario, seed, fresh, &self.stop),
@@ -180,7 +184,7 @@ impl Default for Judge {
 
 impl Judge {
     pub(crate) fn examine(&self, scenario: &Scenario, trace: Trace) -> Run {
-        let evidence = Evidence { scenario, trace: &trace, turns: trace.turns(), declared: self.declared };
+        let evidence = Evidence::new(scenario, &trace, self.declared);
         let (mut findings, mut exercised) = (Vec::new(), Vec::new());
         for invariant in &self.invariants {
             let (had_occasion, finding) = invariant.judge(&evidence);

@@ -67,6 +67,7 @@ fn shape(event: &Event) -> u64 {
         EventKind::ToolEnded { end, .. } => fingerprint(end),
         EventKind::TurnEnded(outcome) | EventKind::Returned(outcome) => fingerprint(outcome.status),
         EventKind::Stored { operation, failed, .. } => fingerprint((operation, failed)),
+        EventKind::Watch(watch) => fingerprint(watch),
         _ => 0,
     };
     fingerprint((event.session, discriminant(&event.kind), detail))

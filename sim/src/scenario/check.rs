@@ -57,6 +57,9 @@ fn mistake(scenario: &Scenario) -> Option<Mistake> {
     if scenario.host.turmoil_tick.is_some_and(|tick| tick.as_millis() == 0) {
         return Some(("host.turmoil_tick".into(), "a tick is at least 1ms".into()));
     }
+    if let Some((path, message)) = scenario.sentinel.as_ref().and_then(|sentinel| sentinel.mistake(scenario)) {
+        return Some((format!("sentinel.{path}"), message));
+    }
     scenario.agent.mistake(scenario).map(|(path, message)| (format!("agent.{path}"), message))
 }
 

@@ -6,6 +6,7 @@ mod check;
 mod error;
 mod expect;
 mod model;
+mod sentinel;
 pub(crate) mod values;
 
 use std::collections::BTreeMap;
@@ -22,6 +23,7 @@ pub use self::error::InputError;
 pub(crate) use self::error::closest;
 pub use self::expect::{Bounds, Count, Expect};
 pub use self::model::{Behaviour, Model, ScriptedCall, ScriptedReply};
+pub use self::sentinel::*;
 use self::values::is_default;
 pub use self::values::parse_duration;
 use crate::fault::{Fault, FaultKind, Layer};
@@ -68,6 +70,8 @@ pub struct Scenario {
     /// What the user says. With none, there is one turn with a general task.
     #[serde(skip_serializing_if = "is_default")]
     pub turns: Vec<UserTurn>,
+    /// Terminal sessions under a sentinel's watch, in place of `turns`.
+    pub sentinel: Option<SentinelSettings>,
     /// How the model behaves. The first that matches a request answers it; with none, the model explores.
     #[serde(skip_serializing_if = "is_default")]
     pub model: Vec<Model>,

@@ -40,6 +40,7 @@ impl EventKind {
             Self::Rejected(_) | Self::Replied(_) | Self::Unrouted { .. } => "provider",
             Self::ToolStarted(_) | Self::Effect { .. } | Self::ToolEnded { .. } | Self::Settled { .. } => "tools",
             Self::Stored { .. } => "store",
+            Self::Watch(watch) => watch.actor(),
             Self::Halted(_) => "world",
         }
     }
@@ -82,6 +83,7 @@ impl fmt::Display for EventKind {
                 (true, true) => write!(out, "{operation}: done, and reported as failed"),
                 (false, true) => write!(out, "{operation}: failed"),
             },
+            Self::Watch(watch) => write!(out, "{watch}"),
             Self::Halted(Halt::Runaway) => write!(out, "stops a runaway"),
             Self::Halted(Halt::Hang { .. } | Halt::OutOfTime { .. }) => write!(out, "gives up waiting"),
             Self::Halted(Halt::Panic { message }) => write!(out, "sees a panic: {}", excerpt(message, 80)),

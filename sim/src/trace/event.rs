@@ -6,6 +6,7 @@ use bytes::Bytes;
 use serde::{Serialize, Serializer};
 use serde_json::Value;
 
+use super::Watch;
 use crate::fault::{Fault, FaultKind};
 use crate::subject::{Input, Outcome};
 use crate::wire::{ErrorKind, Protocol, Reply};
@@ -102,6 +103,8 @@ pub enum EventKind {
         /// The agent was told of a failure.
         failed: bool,
     },
+    /// Something happens to a session under a sentinel's watch.
+    Watch(Watch),
     /// The world ends the run.
     Halted(Halt),
 }

@@ -3,6 +3,7 @@
 mod describe;
 mod event;
 mod turns;
+mod watch;
 
 use std::time::Duration;
 
@@ -12,6 +13,7 @@ pub use self::describe::printable;
 pub(crate) use self::describe::{excerpt, spoken};
 pub use self::event::*;
 pub use self::turns::{Answer, Attempt, Stamp, ToolRun, TurnRecord};
+pub use self::watch::{Logged, Sign, Watch};
 use crate::chance::fingerprint;
 use crate::fault::Fault;
 

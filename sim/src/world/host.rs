@@ -6,6 +6,7 @@ use serde_json::Value;
 use tokio::time::sleep;
 
 use super::session::Controls;
+use super::terminal::script;
 use super::{MARK, Session, World};
 use crate::fault::{FaultKind, Site};
 use crate::scenario::{Approvals, UserTurn};
@@ -18,14 +19,17 @@ const GENERAL_TASK: &str = "Use your tools to settle the customer's request, and
 pub(crate) async fn direct(world: &World, agent: &dyn Agent) {
     let session = world.session(1);
     tokio::select! {
-        biased;
-        () = world.0.halted.cancelled() => {}
-        () = agent.background() => {}
-        () = async {
-            converse(&session, agent, &world.scenario().turns).await;
-            world.finish_work().await;
-        } => {}
+            biased;
+            () = world.0.halted.cancelled() => {}
+            () = agent.background() => {}
+            () = async {
+                match world.watched() {
+    Some(watched) => script::play(&watched, agent).await,
+    None => converse(&session, agent, &world.scenario().turns).await,
     }
+                world.finish_work().await;
+            } => {}
+        }
 }
 
 async fn converse(session: &Session, agent: &dyn Agent, turns: &[UserTurn]) {
@@ -33,13 +37,14 @@ async fn converse(session: &Session, agent: &dyn Agent, turns: &[UserTurn]) {
     for turn in if turns.is_empty() { &general } else { turns } {
         for _ in 0..turn.times.map_or(1, |times| times.get()) {
             session.work(turn.after.unwrap_or_default()).await;
-            take_turn(session, agent, 1, turn).await;
+            let outcome = take_turn(session, agent, 1, turn).await;
+            linger(session, &outcome).await;
         }
     }
 }
 
 /// Sends one message, and sees it through crashes and approvals to its outcome.
-async fn take_turn(session: &Session, agent: &dyn Agent, conversation: u32, turn: &UserTurn) -> Outcome {
+pub(super) async fn take_turn(session: &Session, agent: &dyn Agent, conversation: u32, turn: &UserTurn) -> Outcome {
     session.begin_turn();
     let mut message = turn.say.clone();
     if turn.marked {
@@ -55,11 +60,14 @@ async fn take_turn(session: &Session, agent: &dyn Agent, conversation: u32, turn
         outcome = caller.decide(request).await;
     }
     session.record(EventKind::TurnEnded(outcome.clone()));
+    outcome
+}
+
+/// After a cancel, work that was left running has time to show itself.
+pub(super) async fn linger(session: &Session, outcome: &Outcome) {
     if outcome.status == Status::Cancelled {
-        // Work that was left running has time to show itself.
         session.work(Duration::from_secs(10)).await;
     }
-    outcome
 }
 
 struct Caller<'a> {

@@ -9,6 +9,7 @@ mod provider;
 pub(crate) mod server;
 mod session;
 mod store;
+mod terminal;
 pub(crate) mod tools;
 
 use std::collections::BTreeMap;
@@ -23,6 +24,7 @@ use self::ledger::Ledger;
 pub use self::session::Session;
 use self::session::SessionState;
 pub use self::store::StoreFailure;
+pub use self::terminal::{REFRESH_TOKEN, Sight, Terminal, Watched};
 use self::tools::Begun;
 use crate::chance::Dice;
 use crate::fault::Injector;
@@ -62,6 +64,7 @@ struct State {
     event_bytes: usize,
     /// Nobody sends messages, so requests begin turns, and nothing ends the run.
     hostless: bool,
+    callers: terminal::Callers,
 }
 
 impl World {
@@ -78,6 +81,7 @@ impl World {
             tools_observed: false,
             event_bytes: 0,
             hostless: false,
+            callers: terminal::Callers::default(),
         };
         Self(Arc::new(Shared { scenario, seed, network, state: Mutex::new(state), halted: CancellationToken::new() }))
     }

@@ -8,6 +8,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::World;
 use super::calls::Calls;
+use super::terminal::{TerminalState, blames_conversation};
 use crate::fault::{ANY, Fault, FaultKind, Place, Point, Site};
 use crate::trace::{EventKind, Halt};
 use crate::transport::{Connection, Service};
@@ -32,6 +33,11 @@ pub(super) struct SessionState {
     pub marked: Option<bool>,
     /// A huge result has reached the agent, so the context limit is in force.
     pub overfull: bool,
+    /// A fault that a watched session's step has put into its turn.
+    pub scripted: Option<Fault>,
+    /// A sentinel saw the previous turn rejected. A one-off rejection now could not be told from a wedge.
+    pub was_rejected: bool,
+    pub terminal: Option<Box<TerminalState>>,
 }
 
 #[derive(Default)]
@@ -184,7 +190,15 @@ impl Session {
         let fault = {
             let mut state = self.world.state();
             let named = if state.sessions.len() == 1 { Place { session: ANY, ..here } } else { here };
-            state.injector.strike(here, named, interrupts, fits)?
+            let SessionState { scripted, was_rejected, .. } = state.sessions[self.number as usize - 1];
+            let fits =
+                |fault: &Fault| !(was_rejected && fault.kind.error().is_some_and(blames_conversation)) && fits(fault);
+            match scripted
+                .filter(|fault| fault.at.covers(&here) && fault.kind.interrupts() == interrupts && fits(fault))
+            {
+                Some(fault) => Fault { at: named, ..fault },
+                None => state.injector.strike(here, named, interrupts, &fits)?,
+            }
         };
         self.record_at(here, EventKind::Fault(fault));
         Some(fault)
