@@ -53,6 +53,10 @@ impl World {
         if self.0.halted.is_cancelled() {
             return Err(Reset);
         }
+        #[cfg(feature = "mcp")]
+        if matches!(path, "/mcp" | "/mcp/") {
+            return Box::pin(session.answer_mcp(request)).await;
+        }
         if request.method() == Method::POST {
             if let Some(codec) = Protocol::codec_at(path) {
                 return session.ask(codec, request.headers(), request.body()).send().await;
