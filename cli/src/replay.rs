@@ -1,5 +1,6 @@
 //! `redloop replay`.
 
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use redloop_mutate::Replay;
@@ -19,6 +20,9 @@ pub(crate) struct Args {
     /// Replay in a copy of this workspace, with a mutant that `redloop mutate` knows
     #[arg(long, value_name = "NAME", conflicts_with_all = ["command", "accept"])]
     mutant: Option<String>,
+    /// Also write the timeline as a self-contained page
+    #[arg(long, value_name = "FILE", conflicts_with = "mutant")]
+    html: Option<PathBuf>,
     /// The form of the report
     #[arg(long, value_enum, default_value_t)]
     format: Format,
@@ -34,5 +38,9 @@ pub(crate) fn run(args: Args) -> Result<ExitCode, LabError> {
     let scenario = redloop_scenarios::catalogue().one(&args.scenario)?;
     let replay = args.subject.lab()?.replay(&scenario, args.seed)?;
     args.format.print(&replay)?;
+    if let Some(path) = args.html {
+        let written = std::fs::write(&path, replay.html());
+        written.map_err(|error| LabError::Unable(format!("cannot write {}: {error}", path.display())))?;
+    }
     Ok(u8::from(!replay.passed()).into())
 }

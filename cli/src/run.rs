@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressStyle};
 use redloop_sim::scenario::parse_duration;
-use redloop_sim::{Catalogue, LabError, Seeds, Shard, Sweep};
+use redloop_sim::{Catalogue, InputError, LabError, Merged, Seeds, Shard, Sweep};
 
 use crate::output::{self, Format};
 use crate::subject::SubjectArgs;
@@ -44,6 +44,12 @@ pub(crate) struct Args {
     /// Where shrunk cases are written
     #[arg(long, value_name = "DIR", default_value = "redloop-out")]
     out: PathBuf,
+    /// Run nothing, and join the JSON reports of a sweep's shards. It is red if one is missing
+    #[arg(long, value_name = "REPORT", num_args = 1.., conflicts_with_all = ["scenarios", "seeds", "duration", "from", "shard", "command"])]
+    merge: Vec<PathBuf>,
+    /// With --merge, be red also if an invariant was never exercised or a mark never reached
+    #[arg(long, requires = "merge")]
+    require_coverage: bool,
     /// The form of the report
     #[arg(long, value_enum, default_value_t)]
     format: RunFormat,
@@ -60,6 +66,9 @@ enum RunFormat {
 }
 
 pub(crate) fn run(args: Args) -> Result<ExitCode, LabError> {
+    if !args.merge.is_empty() {
+        return merge(&args);
+    }
     let is_command = args.subject.is_command();
     let scenarios = match &args.scenarios[..] {
         [] if is_command => Catalogue::for_any_agent().all(),
@@ -91,6 +100,18 @@ pub(crate) fn run(args: Args) -> Result<ExitCode, LabError> {
         RunFormat::Junit => output::print(report.junit()),
     }?;
     Ok(report.exit_status().into())
+}
+
+fn merge(args: &Args) -> Result<ExitCode, LabError> {
+    let whole = Merged::read(&args.merge)?;
+    match args.format {
+        RunFormat::Human => Format::Human.print(&whole),
+        RunFormat::Json => Format::Json.print(&whole),
+        RunFormat::Junit => {
+            Err(InputError::new("--merge writes human or json; each shard can write its own junit").into())
+        }
+    }?;
+    Ok(u8::from(!whole.passed() || (args.require_coverage && !whole.is_thorough())).into())
 }
 
 /// It draws on stderr, and only if that is a terminal.

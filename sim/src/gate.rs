@@ -83,7 +83,8 @@ impl Gate {
         let (sweep, gate) = (self.sweep()?, Arc::new(self));
         let trials = scenarios.into_iter().map(|(name, scenario)| {
             let (gate, sweep) = (gate.clone(), sweep.clone());
-            Trial::test(name, move || gate.check(&scenario?, &sweep))
+            let awaits_review = scenario.as_ref().is_ok_and(Scenario::awaits_review);
+            Trial::test(name, move || gate.check(&scenario?, &sweep)).with_ignored_flag(awaits_review)
         });
         Ok(libtest_mimic::run(&Arguments::from_args(), trials.collect()).exit_code())
     }

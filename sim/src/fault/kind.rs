@@ -66,7 +66,7 @@ fault_kinds! {
     EarlyTerminator "early-terminator" Stream [Call],
     /// The output limit cuts the reply, and the provider says so.
     OutputLimit "output-limit" Stream [Call],
-    /// An error event arrives inside a 200, and the connection stays open.
+    /// An error event arrives inside a 200. In virtual time, the connection then stays open.
     StreamError "stream-error" Stream [Call],
     /// The reply stops, and the connection stays open.
     Stall "stall" Stream [Call],

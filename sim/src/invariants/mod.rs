@@ -117,8 +117,9 @@ pub struct Finding {
 
 impl Invariant {
     /// The built-in invariants, the most telling first.
-    pub(crate) fn built_in() -> Vec<Self> {
-        [any_agent::CAUSES, &declared::all(), sentinel::ALL, any_agent::SYMPTOMS].concat()
+    pub(crate) fn built_in(is_declared: bool) -> Vec<Self> {
+        let promised = if is_declared { [&declared::all(), sentinel::ALL].concat() } else { Vec::new() };
+        [any_agent::CAUSES, &promised, any_agent::SYMPTOMS].concat()
     }
 
     /// Whether the rule had an occasion, and its first breach.

@@ -9,7 +9,7 @@ use super::tally::{Group, Tally};
 use super::{Lab, LabError, Sweep, stale};
 use crate::invariants::Severity;
 use crate::report::{Failure, ScenarioReport};
-use crate::scenario::Scenario;
+use crate::scenario::{Rule, Scenario};
 
 impl Lab {
     pub(super) fn conclude(
@@ -47,7 +47,8 @@ impl Lab {
         let must_fire = scenario.seed.is_some() || self.judge.declared.is_some();
         let error =
             (must_fire && tally.failed == 0 && !unfired.is_empty()).then(|| stale(scenario, &unfired).to_string());
-        let counts_tools = scenario.expect.tool_starts.or(scenario.expect.effects).is_some();
+        let counts_tools = scenario.expect.tool_starts.or(scenario.expect.effects).is_some()
+            || scenario.expect.rules.iter().any(Rule::is_about_tools);
         let unseen_counts =
             (counts_tools && tally.runs > 0 && !tally.tools_observed).then(|| "tool starts and effects".into());
         ScenarioReport {
@@ -62,6 +63,9 @@ impl Lab {
             error,
             digest: tally.digest,
             exercised: tally.exercised,
+            marks: tally.marks,
+            tools_observed: tally.tools_observed,
+            awaits_review: scenario.awaits_review(),
         }
     }
 
@@ -74,15 +78,14 @@ impl Lab {
     ) -> Result<Failure, LabError> {
         let finding =
             |run: &super::Run| run.findings.iter().find(|it| it.invariant == invariant).expect("it failed so").clone();
-        let as_found = || Case { scenario: scenario.clone(), run: group.run.clone(), flaky: false };
         let out = out.filter(|_| self.judge.fails(scenario, &finding(&group.run)));
-        let case = match out.map(|_| self.shrink(scenario, group.seed, group.run.clone(), invariant)) {
-            None | Some(Err(LabError::Stopped)) => as_found(),
-            Some(case) => case?,
+        let case = match out {
+            Some(_) => self.shrink(scenario, group.seed, group.run.clone(), invariant)?,
+            None => Case { scenario: scenario.clone(), run: group.run.clone(), flaky: false },
         };
         let path = match (out, &scenario.path) {
             (Some(_), Some(own)) if scenario.seed.is_some() => Some(own.clone()),
-            (Some(out), _) if case.scenario.seed.is_some() => Some(save(&case.scenario, invariant, out)?),
+            (Some(out), _) => Some(save(&case.scenario, invariant, out)?),
             _ => None,
         };
         let replay = match &path {

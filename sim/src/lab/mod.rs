@@ -3,6 +3,7 @@
 mod accepted;
 mod conclude;
 mod in_process;
+mod shard;
 mod shrink;
 mod sweep;
 mod tally;
@@ -12,7 +13,8 @@ use std::sync::Arc;
 use tokio_util::sync::CancellationToken;
 
 pub use self::accepted::Accepted;
-pub use self::sweep::{Seeds, Shard, Sweep};
+pub use self::shard::Shard;
+pub use self::sweep::{Seeds, Sweep};
 use crate::fault::Fault;
 use crate::invariants::{Evidence, Finding, Invariant, Severity};
 use crate::report::Replay;
@@ -58,6 +60,8 @@ pub struct Run {
     pub findings: Vec<Finding>,
     /// The rules that had an occasion to be broken.
     pub exercised: Vec<&'static str>,
+    /// The rare situations that it got into.
+    pub marks: Vec<&'static str>,
 }
 
 /// Why there is no verdict.
@@ -97,7 +101,7 @@ impl Lab {
         };
         Self {
             subject,
-            judge: Judge { declared, ..Judge::default() },
+            judge: Judge::new(declared),
             replay_command: Arc::new(move |scenario, seed| {
                 let seed = seed.map(|seed| format!(" --seed {seed}")).unwrap_or_default();
                 format!("redloop replay {}{seed}{suffix}", quoted(scenario))
@@ -176,13 +180,18 @@ impl Lab {
     }
 }
 
+/// The rules for any agent.
 impl Default for Judge {
     fn default() -> Self {
-        Self { invariants: Invariant::built_in(), accepted: Accepted::default(), declared: None }
+        Self::new(None)
     }
 }
 
 impl Judge {
+    fn new(declared: Option<Declared>) -> Self {
+        Self { invariants: Invariant::built_in(declared.is_some()), accepted: Accepted::default(), declared }
+    }
+
     pub(crate) fn examine(&self, scenario: &Scenario, trace: Trace) -> Run {
         let evidence = Evidence::new(scenario, &trace, self.declared);
         let (mut findings, mut exercised) = (Vec::new(), Vec::new());
@@ -191,7 +200,8 @@ impl Judge {
             exercised.extend(had_occasion.then_some(invariant.name));
             findings.extend(finding);
         }
-        Run { trace, findings, exercised }
+        let marks = crate::marks::reached(&evidence);
+        Run { trace, findings, exercised, marks }
     }
 
     /// An agent that was refused something real, or that was never heard from, can be neither blamed nor passed.
@@ -228,15 +238,18 @@ fn unsupported(Run { trace, findings, .. }: &Run) -> Option<String> {
 }
 
 fn why_no_request(trace: &Trace) -> String {
-    let last = trace.events.last().map(|event| event.kind.to_string());
-    let ending = trace.outcome().map(crate::Outcome::in_full).or(last).unwrap_or_default();
+    let ending = match trace.outcome() {
+        Some(outcome) => format!("It ended with: {}", outcome.in_full()),
+        None => "It was still running, and silent, when the lab gave up.".into(),
+    };
     let causes = if trace.real_time {
         "It may have failed as it started, be waiting for input, or have its provider's address written in.\n  \
-         It must take the address from OPENAI_BASE_URL or ANTHROPIC_BASE_URL, and may take a task from REDLOOP_PROMPT."
+         It must take the address from OPENAI_BASE_URL or ANTHROPIC_BASE_URL, and may take a task from REDLOOP_PROMPT.\n  \
+         If it is a server that waits for requests, point it at `redloop serve`."
     } else {
         "It must send its requests to `turn.session.provider_url()`, through that session."
     };
-    format!("  It ended with: {ending}\n  {causes}")
+    format!("  {ending}\n  {causes}")
 }
 
 fn divergence(first: &Trace, second: &Trace, index: usize) -> Finding {

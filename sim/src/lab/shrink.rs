@@ -41,16 +41,21 @@ impl Lab {
             }
             break;
         }
+        let as_found =
+            |run: Run, flaky| Case { scenario: without(&case_of(&run.trace.drawn), &run.trace.unfired), run, flaky };
         let mut plans = vec![plan, failed.trace.drawn.clone()];
         plans.dedup();
         for plan in &plans {
             let scenario = case_of(plan);
-            let run = self.confirm(&scenario, seed)?;
+            let run = match self.confirm(&scenario, seed) {
+                Err(LabError::Stopped) => return Ok(as_found(failed, false)),
+                run => run?,
+            };
             if fails(&run) {
                 return Ok(Case { scenario: without(&scenario, &run.trace.unfired), run, flaky: false });
             }
         }
-        Ok(Case { scenario: case_of(&failed.trace.drawn), run: failed, flaky: true })
+        Ok(as_found(failed, true))
     }
 }
 

@@ -1,14 +1,13 @@
 //! Runs many seeds of many scenarios on all cores.
 
-use std::num::{NonZeroU64, NonZeroUsize};
+use std::num::NonZeroUsize;
 use std::path::PathBuf;
-use std::str::FromStr;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use super::tally::Tally;
-use super::{Lab, LabError};
+use super::{Lab, LabError, Shard};
 use crate::report::Report;
 use crate::scenario::{InputError, Scenario};
 
@@ -43,30 +42,6 @@ pub enum Seeds {
     For(Duration),
 }
 
-/// Share `K/N` of a sweep: every Nth seed, from the Kth.
-#[derive(Clone, Copy, Debug)]
-pub struct Shard {
-    offset: u64,
-    count: NonZeroU64,
-}
-
-impl Default for Shard {
-    fn default() -> Self {
-        Self { offset: 0, count: NonZeroU64::MIN }
-    }
-}
-
-impl FromStr for Shard {
-    type Err = &'static str;
-
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let numbers = text.split_once('/').and_then(|(index, count)| Some((index.parse().ok()?, count.parse().ok()?)));
-        let (index, count): (NonZeroU64, NonZeroU64) =
-            numbers.filter(|(index, count)| index <= count).ok_or("a shard is K/N, with K from 1 to N")?;
-        Ok(Self { offset: index.get() - 1, count })
-    }
-}
-
 impl Sweep {
     /// The first `seeds` seeds on all cores, with no cases saved.
     pub fn of(seeds: u64) -> Self {
@@ -93,11 +68,12 @@ impl Lab {
         let asked =
             if let Seeds::Count(count) = sweep.seeds { count } else { (u64::MAX - sweep.from).saturating_add(1) };
         let most = match scenario.command_seeds {
+            _ if scenario.awaits_review() => 0,
             _ if scenario.seed.is_some() => 1,
             Some(seeds) if self.is_command() => seeds.get().into(),
             _ => u64::MAX,
         };
-        asked.min(most).saturating_sub(sweep.shard.offset).div_ceil(sweep.shard.count.get())
+        sweep.shard.share_of(asked.min(most))
     }
 
     /// Runs the sweep. `progress` is told of each run, and whether it failed.
@@ -110,6 +86,18 @@ impl Lab {
         if matches!(sweep.seeds, Seeds::Count(count @ 1..) if sweep.from.checked_add(count - 1).is_none()) {
             return Err(InputError::new("these seeds go past 2^64 - 1").into());
         }
+        // An error ends the runs that are under way, and is no interruption by the user.
+        let mut report = self.clone().stopped_by(self.stop.child_token()).run_all(scenarios, sweep, progress)?;
+        report.interrupted = self.stop.is_cancelled();
+        Ok(report)
+    }
+
+    fn run_all(
+        &self,
+        scenarios: &[Scenario],
+        sweep: &Sweep,
+        progress: &(dyn Fn(bool) + Sync),
+    ) -> Result<Report, LabError> {
         #[expect(clippy::disallowed_methods, reason = "how long a sweep takes is no part of any run")]
         let started = Instant::now();
         let scenarios: Vec<_> = scenarios.iter().map(|scenario| Arc::new(scenario.clone())).collect();
@@ -133,7 +121,7 @@ impl Lab {
         })?;
         let tallies = tallies.into_iter().map(|tally| tally.into_inner().expect("a tally does not panic"));
         let reports = self.conclude(&scenarios, tallies.collect(), sweep)?;
-        Ok(Report::new(reports, self.invariants(), started.elapsed(), self.stop.is_cancelled()))
+        Ok(Report::new(reports, self.invariants(), sweep, started.elapsed()))
     }
 
     fn run_round(
@@ -143,7 +131,7 @@ impl Lab {
         sweep: &Sweep,
         tally: &Mutex<Tally>,
     ) -> Result<bool, LabError> {
-        let seed = scenario.seed.unwrap_or_else(|| sweep.from + sweep.shard.offset + round * sweep.shard.count.get());
+        let seed = scenario.seed.unwrap_or_else(|| sweep.from + sweep.shard.nth(round));
         let twice = round.is_multiple_of(TWICE_EVERY) && !self.is_command();
         let mut run = if twice { self.confirm(scenario, seed) } else { self.run(scenario, seed) }?;
         run.findings.retain(|finding| sweep.hunt.as_ref().is_none_or(|hunted| hunted == finding.invariant));
@@ -169,7 +157,10 @@ impl Lab {
             for job in jobs.take_while(|job| *job < count && error.get().is_none() && !is_over()) {
                 match work(job) {
                     Ok(()) | Err(LabError::Stopped) => {}
-                    Err(failure) => _ = error.set(failure),
+                    Err(failure) => {
+                        _ = error.set(failure);
+                        self.stop.cancel();
+                    }
                 }
             }
         };

@@ -13,6 +13,7 @@ pub(super) struct Tally {
     pub failed: u64,
     pub digest: u64,
     pub exercised: BTreeSet<&'static str>,
+    pub marks: BTreeSet<&'static str>,
     /// The written faults that have fired in no run.
     pub unfired: Option<Vec<Fault>>,
     pub tools_observed: bool,
@@ -33,6 +34,7 @@ impl Tally {
         self.failed += u64::from(failed);
         self.digest = self.digest.wrapping_add(fingerprint((scenario, seed, digest)));
         self.exercised.extend(&run.exercised);
+        self.marks.extend(&run.marks);
         self.tools_observed |= run.trace.tools_observed;
         self.unfired.get_or_insert_with(|| run.trace.unfired.clone()).retain(|fault| run.trace.unfired.contains(fault));
         for finding in &run.findings {

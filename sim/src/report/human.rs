@@ -16,6 +16,9 @@ impl fmt::Display for Report {
         for scenario in &self.scenarios {
             writeln!(out, "{:<5} {:<width$}  {}", scenario.label(), printable(&scenario.name), scenario.summary())?;
         }
+        if self.exit_status() == 0 {
+            self.write_blind_spots(out)?;
+        }
         self.write_remarks(out, "advice", |scenario| &scenario.advice)?;
         self.write_remarks(out, "accepted", |scenario| &scenario.accepted)?;
         // Many scenarios often meet one bug, and its first timeline shows it.
@@ -27,6 +30,13 @@ impl fmt::Display for Report {
                 write!(out, "\n{}", scenario.describe(&group, is_new))?;
             }
             scenario.error.iter().try_for_each(|error| writeln!(out, "\n{error}"))?;
+        }
+        if self.runs > 0 && !self.scenarios.iter().any(|scenario| scenario.tools_observed) {
+            writeln!(
+                out,
+                "\nnote: no tool of the agent was observed, so tool faults and repeated effects were not tested."
+            )?;
+            writeln!(out, "  Wrap its tools with redloop's helper, or give it those at $REDLOOP_URL/mcp.")?;
         }
         let verdict = match self.exit_status() {
             0 => "green",
@@ -42,6 +52,25 @@ impl fmt::Display for Report {
 }
 
 impl Report {
+    fn write_blind_spots(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        const MOST: usize = 3;
+        for (noun, verb, names) in
+            [("invariant", "exercised", &self.never_exercised), ("mark", "reached", &self.never_reached)]
+        {
+            let more = if names.len() > MOST { ", …" } else { "" };
+            if !names.is_empty() {
+                writeln!(
+                    out,
+                    "{:<5} {} never {verb}: {}{more}",
+                    "",
+                    counted(names.len(), noun),
+                    names[..names.len().min(MOST)].join(", ")
+                )?;
+            }
+        }
+        Ok(())
+    }
+
     fn write_remarks(
         &self,
         out: &mut fmt::Formatter<'_>,
@@ -72,6 +101,9 @@ impl ScenarioReport {
     }
 
     fn summary(&self) -> String {
+        if self.awaits_review {
+            return "a candidate, which gates nothing until it has `reviewed_by` and an `[expect]`".into();
+        }
         let mut summary = counted(self.runs, "run");
         if self.failed > 0 {
             let invariants: Vec<_> = self.failures.iter().map(|failure| failure.finding.invariant).collect();

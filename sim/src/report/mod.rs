@@ -1,7 +1,9 @@
 //! What a sweep or a replay found, for people and for programs.
 
+mod html;
 mod human;
 mod junit;
+mod merge;
 mod replay;
 mod timeline;
 
@@ -12,8 +14,10 @@ use std::time::Duration;
 use serde::Serialize;
 
 pub(crate) use self::human::describe_findings;
+pub use self::merge::Merged;
 pub use self::replay::Replay;
 use crate::invariants::{Finding, Invariant};
+use crate::lab::{Shard, Sweep};
 use crate::trace::Trace;
 
 /// The result of a sweep. It prints for people, and serialises for programs.
@@ -29,6 +33,12 @@ pub struct Report {
     pub scenarios: Vec<ScenarioReport>,
     /// The invariants that no run gave an occasion to be broken.
     pub never_exercised: Vec<&'static str>,
+    /// The marks, which are rare situations and kinds of fault, that no run got into.
+    pub never_reached: Vec<&'static str>,
+    /// The sweep's first seed.
+    pub from: u64,
+    /// This report's share of the sweep.
+    pub shard: Shard,
     /// The user ended the sweep early.
     pub interrupted: bool,
     /// How long it took.
@@ -63,6 +73,12 @@ pub struct ScenarioReport {
     pub(crate) digest: u64,
     #[serde(skip)]
     pub(crate) exercised: BTreeSet<&'static str>,
+    #[serde(skip)]
+    pub(crate) marks: BTreeSet<&'static str>,
+    #[serde(skip)]
+    pub(crate) awaits_review: bool,
+    #[serde(skip)]
+    pub(crate) tools_observed: bool,
 }
 
 /// The runs of one scenario that broke one rule, shown by the one with the lowest seed.
@@ -90,20 +106,19 @@ pub struct Failure {
 }
 
 impl Report {
-    pub(crate) fn new(
-        scenarios: Vec<ScenarioReport>,
-        invariants: &[Invariant],
-        took: Duration,
-        interrupted: bool,
-    ) -> Self {
+    pub(crate) fn new(scenarios: Vec<ScenarioReport>, invariants: &[Invariant], sweep: &Sweep, took: Duration) -> Self {
         let is_idle = |name: &&str| !scenarios.iter().any(|scenario| scenario.exercised.contains(name));
+        let is_unreached = |name: &&str| !scenarios.iter().any(|scenario| scenario.marks.contains(name));
         Self {
             runs: scenarios.iter().map(|scenario| scenario.runs).sum(),
             failed: scenarios.iter().map(|scenario| scenario.failed).sum(),
             digest: hex(scenarios.iter().map(|scenario| scenario.digest).fold(0, u64::wrapping_add)),
             never_exercised: invariants.iter().map(|invariant| invariant.name).filter(is_idle).collect(),
+            never_reached: crate::marks::all().filter(is_unreached).collect(),
             scenarios,
-            interrupted,
+            from: sweep.from,
+            shard: sweep.shard,
+            interrupted: false,
             took,
         }
     }

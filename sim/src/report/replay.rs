@@ -16,18 +16,18 @@ use crate::trace::{Counts, Trace, printable};
 /// The result of a replay. It prints for people, and serialises for programs.
 #[derive(Debug, Serialize)]
 pub struct Replay {
-    scenario: String,
-    seed: u64,
-    verdict: &'static str,
+    pub(super) scenario: String,
+    pub(super) seed: u64,
+    pub(super) verdict: &'static str,
     outcome: Option<Status>,
     digest: String,
-    violations: Vec<Finding>,
+    pub(super) violations: Vec<Finding>,
     accepted: Vec<Finding>,
     advice: Vec<Finding>,
-    counts: Counts,
+    pub(super) counts: Counts,
     not_observed: Vec<String>,
     #[serde(rename = "events", serialize_with = "events")]
-    trace: Trace,
+    pub(super) trace: Trace,
 }
 
 fn events<S: serde::Serializer>(trace: &Trace, out: S) -> Result<S::Ok, S::Error> {

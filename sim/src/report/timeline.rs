@@ -15,8 +15,9 @@ pub(super) struct Timeline<'a> {
     rows: Vec<Row>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
-enum Row {
+#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
+pub(super) enum Row {
     Event(usize),
     Repeats { period: usize, times: usize },
     Omitted(usize),
@@ -28,6 +29,10 @@ impl<'a> Timeline<'a> {
         let shape = |(index, event)| fingerprint((shape(event), marked.contains(&index).then_some(index)));
         let rows = fold(&events.iter().enumerate().map(shape).collect::<Vec<_>>());
         Self { events, marked, rows }
+    }
+
+    pub(super) fn rows(&self) -> &[Row] {
+        &self.rows
     }
 
     /// Keeps the rows nearest to the marks, the faults and the two ends.

@@ -6,6 +6,7 @@ use std::fmt;
 use serde::de::Error;
 use serde::{Deserialize, Serialize};
 
+use super::Rule;
 use super::values::is_default;
 use crate::subject::Status;
 
@@ -28,6 +29,9 @@ pub struct Expect {
     /// Texts that are in no request to the provider.
     #[serde(skip_serializing_if = "is_default")]
     pub never_sent: Vec<String>,
+    /// Counts and orderings of particular events.
+    #[serde(skip_serializing_if = "is_default")]
+    pub rules: Vec<Rule>,
     /// Values that the agent reports with the last turn's outcome.
     #[serde(skip_serializing_if = "is_default")]
     pub reported: BTreeMap<String, serde_json::Value>,

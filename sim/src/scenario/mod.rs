@@ -6,6 +6,7 @@ mod check;
 mod error;
 mod expect;
 mod model;
+mod rules;
 mod sentinel;
 pub(crate) mod values;
 
@@ -23,6 +24,7 @@ pub use self::error::InputError;
 pub(crate) use self::error::closest;
 pub use self::expect::{Bounds, Count, Expect};
 pub use self::model::{Behaviour, Model, ScriptedCall, ScriptedReply};
+pub use self::rules::{Happening, Pattern, Rule};
 pub use self::sentinel::*;
 use self::values::is_default;
 pub use self::values::parse_duration;
@@ -247,6 +249,12 @@ impl Scenario {
     pub fn tool(&self, name: &str) -> Option<&Tool> {
         let exact = self.tools.iter().find(|tool| tool.name == name);
         exact.or_else(|| self.tools.iter().find(|tool| names_tool(name, &tool.name)))
+    }
+
+    /// A recording shows what happened, which is not what should have happened.
+    pub(crate) fn awaits_review(&self) -> bool {
+        let is_reviewed = self.reviewed_by.as_ref().is_some_and(|name| !name.trim().is_empty());
+        self.candidate && !(is_reviewed && self.expect != Expect::default())
     }
 
     pub(crate) fn call_cap(&self) -> u32 {

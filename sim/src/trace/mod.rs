@@ -82,6 +82,11 @@ impl Trace {
         }
     }
 
+    /// Its last event.
+    pub fn end(&self) -> Option<Stamp> {
+        self.events.last().map(|last| Stamp { index: self.events.len() - 1, at: last.at })
+    }
+
     /// The faults that fired, each at its real place.
     pub fn faults(&self) -> impl Iterator<Item = &Fault> {
         self.events

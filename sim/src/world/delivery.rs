@@ -169,6 +169,8 @@ impl Delivery {
         steps.extend(record.map(Step::Answered));
         match kind {
             Some(FaultKind::StreamReset) => steps.push_back(Step::Reset),
+            // A command that waited for the end would cost real time, and hide what it makes of the error.
+            Some(FaultKind::StreamError) if exchange.session.world.network().pace().real_time => {}
             Some(FaultKind::Stall | FaultKind::StreamError) => steps.push_back(Step::Hang),
             Some(FaultKind::StallWithPings) => steps.push_back(Step::Ping(ping)),
             _ => {}

@@ -5,6 +5,8 @@ mod delivery;
 pub(crate) mod host;
 mod ledger;
 mod local_tools;
+#[cfg(feature = "mcp")]
+mod mcp;
 mod provider;
 pub(crate) mod server;
 mod session;
@@ -177,6 +179,9 @@ impl World {
     }
 
     fn record(&self, session: u32, turn: u32, kind: EventKind) {
+        if self.0.halted.is_cancelled() {
+            return;
+        }
         let now = self.elapsed();
         let mut state = self.state();
         // On turmoil, each host works through a tick on its own clock.

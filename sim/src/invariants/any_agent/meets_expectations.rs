@@ -12,8 +12,7 @@ pub(super) const INVARIANT: Invariant = Invariant {
 
 fn check(evidence: &Evidence, checks: &mut Checks) {
     let (expect, trace) = (&evidence.scenario.expect, evidence.trace);
-    let Some(last) = trace.events.last() else { return };
-    let end = Stamp { index: trace.events.len() - 1, at: last.at };
+    let Some(end) = trace.end() else { return };
     let counts = trace.counts();
     for (name, expected, actual) in [
         ("model_calls", expect.model_calls, Some(counts.model_calls)),

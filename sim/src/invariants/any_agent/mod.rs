@@ -6,6 +6,7 @@ mod bad_arguments_are_checked;
 mod budget_counts_each_call;
 mod budget_stops_the_loop;
 mod cancellation_is_final;
+mod follows_rules;
 mod history_stays_valid;
 mod hopeless_retries_are_spared;
 mod meets_expectations;
@@ -45,6 +46,7 @@ pub(super) const SYMPTOMS: &[Invariant] = &[
     no_hang::INVARIANT,
     succeeds_without_faults::INVARIANT,
     meets_expectations::INVARIANT,
+    follows_rules::INVARIANT,
     hopeless_retries_are_spared::INVARIANT,
     bad_arguments_are_checked::INVARIANT,
     answers_are_whole::INVARIANT,

@@ -21,7 +21,9 @@ fn check(evidence: &Evidence, checks: &mut Checks) {
             .any(|attempt| attempt.answer.is_some_and(|(at, _)| last.stamp < at && at < ended));
         checks.require(answered, ended, || {
             let cause = match last.answer {
-                Some((_, Answer::Rejected(rejected))) => format!("was refused with {}", rejected.status),
+                Some((_, Answer::Rejected(rejected))) => {
+                    format!("was refused ({} {})", rejected.status, rejected.error)
+                }
                 Some((_, Answer::Replied(replied))) => {
                     format!("was cut by {}", replied.damage.map_or("the end", |it| it.name()))
                 }
