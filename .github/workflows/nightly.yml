@@ -91,7 +91,7 @@ jobs:
       - if: ${{ !cancelled() }}
         run: redloop mutate --merge shards/generated-*/report.json --html generated.html
       - if: ${{ !cancelled() }}
-        run: jq --slurp --argjson shards "$SHARDS" --from-file .github/merge-sweeps.jq shards/sweep-*/report.json
+        run: redloop run --merge shards/sweep-*/report.json --require-coverage
       - if: ${{ !cancelled() }}
         uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
         with:

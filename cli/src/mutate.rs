@@ -1,13 +1,13 @@
 //! `redloop mutate`, and `redloop replay --mutant`.
 
-use std::num::NonZeroUsize;
+use std::num::{NonZeroU64, NonZeroUsize};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressStyle};
 use redloop_mutate::{
-    Entry, Error, Interrupt, Options, Population, Progress, Project, Replay, Report, Selection, Shard,
+    Entry, Error, Interrupt, Options, Population, Progress, Project, Replay, Report, Search, Selection, Shard,
 };
 use redloop_sim::LabError;
 
@@ -28,6 +28,12 @@ pub(crate) struct Args {
     /// Join the JSON reports of a campaign's shards; a missing shard is red
     #[arg(long, value_name = "REPORT", num_args = 1.., group = "what", conflicts_with_all = ["in_diff", "shard", "rebuild"])]
     merge: Vec<PathBuf>,
+    /// Judge by the scenarios whose names start so, on any invariant, in place of each mutant's own
+    #[arg(long, value_name = "PREFIX", conflicts_with_all = ["generated", "show", "merge"])]
+    search: Option<String>,
+    /// The most seeds of each scenario that the search tries
+    #[arg(long, value_name = "N", default_value = "10000", requires = "search")]
+    seeds: NonZeroU64,
     /// Only the mutants that this unified diff touches
     #[arg(long, value_name = "FILE")]
     in_diff: Option<PathBuf>,
@@ -130,6 +136,7 @@ fn report(args: &Args) -> Result<u8, Failure> {
             names: args.generated.clone().or(args.named.clone()).unwrap_or_default(),
             in_diff: args.in_diff.clone(),
             shard: args.shard,
+            search: args.search.clone().map(|prefix| Search { prefix, seeds: args.seeds }),
         };
         project()?.campaign(&selection, &options(args)?, &Bar::new())?
     } else {

@@ -29,4 +29,4 @@ pub use process::Interrupt;
 pub use project::Project;
 pub use replay::{Replay, Replayed};
 pub use report::{Entry, Kill, KillKind, Outcome, Report};
-pub use select::{Population, Selection, Shard};
+pub use select::{Population, Search, Selection, Shard};

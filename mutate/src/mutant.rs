@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use crate::select::Search;
 use crate::source::{Files, Position, Span, Splice, spliced};
 
 #[derive(Clone, Debug)]
@@ -26,9 +27,23 @@ pub(crate) enum Origin {
 /// What has to go red.
 #[derive(Clone, Debug)]
 pub(crate) enum Expected {
-    Violation { scenario: String, invariant: String, seeds: Option<u64> },
-    Failure { test: String },
+    Violation {
+        scenario: String,
+        invariant: String,
+        seeds: Option<u64>,
+    },
+    Failure {
+        test: String,
+    },
+    /// Any violation in the scenarios of a search.
+    Found(Search),
     Anything,
+}
+
+impl Expected {
+    pub(crate) fn needs_only_oracle(&self) -> bool {
+        matches!(self, Self::Violation { .. } | Self::Found(_))
+    }
 }
 
 impl Mutant {

@@ -1,5 +1,6 @@
 //! Which mutants a campaign takes.
 
+use std::num::NonZeroU64;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
@@ -7,8 +8,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::diff::Touched;
 use crate::error::{Error, Result, suggestion};
-use crate::mutant::{Mutant, Origin};
+use crate::mutant::{Expected, Mutant, Origin};
 use crate::source::Files;
+use crate::suite::Seeds;
 
 /// Where mutants come from.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -39,6 +41,28 @@ pub struct Selection {
     pub in_diff: Option<PathBuf>,
     /// The part of the above to take.
     pub shard: Option<Shard>,
+    /// Scenarios that judge in place of each mutant's own. Mutants that name no scenario are left out.
+    pub search: Option<Search>,
+}
+
+/// Asks whether scenarios that were not written for a mutant find it anyway.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Search {
+    /// What the names of those scenarios start with.
+    pub prefix: String,
+    /// The most seeds of each to try.
+    pub seeds: NonZeroU64,
+}
+
+impl Search {
+    /// Its seeds in growing batches, so that no scenario runs them all before the next has run a few.
+    pub(crate) fn batches(&self) -> impl Iterator<Item = Seeds> + Clone {
+        let end = self.seeds.get();
+        let batch = move |from: u64| {
+            (from < end).then(|| Seeds { from, count: from.saturating_mul(3).max(16).min(end - from) })
+        };
+        std::iter::successors(batch(0), move |last| batch(last.from + last.count))
+    }
 }
 
 /// One of several parts, dealt round-robin.
@@ -67,7 +91,7 @@ impl Shard {
 
 impl Selection {
     pub(crate) fn is_filtered(&self) -> bool {
-        !self.names.is_empty() || self.in_diff.is_some()
+        !self.names.is_empty() || self.in_diff.is_some() || self.search.is_some()
     }
 
     /// The mutants of all shards together.
@@ -82,6 +106,10 @@ impl Selection {
         if let Some(path) = &self.in_diff {
             let touched = Touched::read(path, root)?;
             mutants.retain(|mutant| is_touched(mutant, &touched, sources));
+        }
+        if let Some(search) = &self.search {
+            mutants.retain(|mutant| matches!(mutant.expected, Expected::Violation { .. }));
+            mutants.iter_mut().for_each(|mutant| mutant.expected = Expected::Found(search.clone()));
         }
         Ok(mutants)
     }
@@ -121,6 +149,13 @@ fn is_touched(mutant: &Mutant, touched: &Touched, sources: &Files) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_search_tries_each_seed_once() {
+        let batches = |seeds| Search { prefix: String::new(), seeds: NonZeroU64::new(seeds).unwrap() }.batches();
+        assert_eq!(Vec::from_iter(batches(100).map(|batch| (batch.from, batch.count))), [(0, 16), (16, 48), (64, 36)]);
+        assert_eq!(batches(u64::MAX).map(|batch| batch.count).sum::<u64>(), u64::MAX);
+    }
 
     #[test]
     fn shards_count_from_one_and_share_nothing() {

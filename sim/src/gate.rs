@@ -145,6 +145,7 @@ fn tell_campaign(report: &ScenarioReport) -> std::io::Result<()> {
         "seed": failure.seed,
         "message": failure.finding.message,
         "case": failure.case,
+        "faults": failure.case.as_deref().and_then(|case| Scenario::read(case).ok()).map(|case| case.faults.len()),
     });
     OpenOptions::new().create(true).append(true).open(path)?.write_all(format!("{line}\n").as_bytes())
 }

@@ -42,3 +42,16 @@ fn an_excuse_must_match_a_mutant_that_survives() {
     workspace.write("mutants.toml", &[WITH_ORACLE, EXCUSE, EXCUSE, "on = 'asked < paid'"].concat());
     assert!(campaign(1)["problems"][0].as_str().unwrap().ends_with("matches no mutant"));
 }
+
+#[test]
+fn plain_cargo_mutants_runs_every_test_target_of_the_harness() {
+    let repository = Workspace::repository();
+    let config = repository.read(".cargo/mutants.toml");
+    for entry in repository.root.join("harness/tests").read_dir().unwrap() {
+        let path = entry.unwrap().path();
+        if path.extension().is_some_and(|extension| extension == "rs") || path.join("main.rs").exists() {
+            let argument = format!("\"--test={}\"", path.file_stem().unwrap().display());
+            assert!(config.contains(&argument), "add {argument} to .cargo/mutants.toml");
+        }
+    }
+}

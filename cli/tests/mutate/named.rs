@@ -96,3 +96,29 @@ fn shards_of_a_prefix_merge_into_every_format() {
     let file = &serde_json::from_str::<serde_json::Value>(&stryker).unwrap()["files"][AGENT];
     assert_eq!((each(file, "/status"), file["source"].as_str()), (vec!["Killed"; 2], Some(&*workspace.read(AGENT))));
 }
+
+#[test]
+#[ignore = "invokes cargo"]
+fn a_search_finds_the_first_seed_in_scenarios_that_the_mutant_does_not_name() {
+    let workspace = Workspace::new(
+        "search",
+        &[
+            WITH_ORACLE,
+            &mutant("rare", "asked > paid", "asked > paid && asked < 70", BUDGET_HOLDS),
+            &mutant("elsewhere", ">= BUDGET", "> BUDGET", BUDGET_HOLDS),
+            &mutant("left-out", "2 << retry", "retry", "test = 'delays_double'"),
+        ],
+    );
+    let report = workspace.campaign("--search ref --seeds 71", 1);
+    assert_eq!(each(&report, "/killed_by/invariant"), ["refund-is-capped", "-"]);
+    assert_eq!((&report["mutants"][0]["killed_by"]["seed"], &report["builds"]), (&70.into(), &1.into()));
+    assert_eq!(workspace.run(each(&report, "/replay")[0]).status, 1);
+    assert_eq!(each(&workspace.campaign("--search ref --seeds 70", 1), "/outcome"), ["survived"; 2]);
+    assert!(
+        workspace
+            .run("redloop mutate --search ''")
+            .stdout
+            .contains("100.0% within 10000 seeds\nthe median case has 1 fault;")
+    );
+    assert!(workspace.refusal("--search none", 2).contains("no scenario's name starts with `none`"));
+}

@@ -1,6 +1,8 @@
 use std::fs;
 use std::path::Path;
 
+use crate::workspace::Workspace;
+
 /// The lines that use an action from elsewhere.
 fn outside_actions(directory: &Path) -> Vec<String> {
     let in_entry = |entry: std::io::Result<fs::DirEntry>| {
@@ -24,7 +26,7 @@ fn is_pinned(action: &str) -> bool {
 
 #[test]
 fn every_action_is_pinned_to_a_commit_with_its_version() {
-    let actions = outside_actions(&Path::new(env!("CARGO_MANIFEST_DIR")).join("../.github"));
+    let actions = outside_actions(&Workspace::repository().root.join(".github"));
     assert!(!actions.is_empty());
     assert_eq!(actions.iter().find(|action| !is_pinned(action)), None);
 }

@@ -53,6 +53,10 @@ impl Workspace {
         workspace
     }
 
+    pub(crate) fn repository() -> Self {
+        Self { root: Path::new(env!("CARGO_MANIFEST_DIR")).join("..") }
+    }
+
     pub(crate) fn write(&self, file: &str, text: &str) {
         let path = self.root.join(file);
         fs::create_dir_all(path.parent().unwrap()).unwrap();

@@ -8,9 +8,12 @@ use super::baseline::Baseline;
 use super::killers::Killers;
 use crate::error::{AtPath, Result};
 use crate::mutant::{Expected, Mutant};
-use crate::report::Verdict;
-use crate::suite::{Check, Conditions, Finding, Goal, Suite};
+use crate::report::{Kill, Verdict};
+use crate::suite::{Check, Conditions, Finding, Goal, Seeds, Suite};
 use crate::weave::MutantId;
+
+/// A check, and how long it takes when green.
+type Timed = (Check, Duration);
 
 pub(super) struct Judge<'a> {
     pub(super) suite: &'a Suite<'a>,
@@ -30,24 +33,37 @@ impl Judge<'_> {
             return Ok(Verdict::Unreached);
         }
         let cases = self.cases.join(&mutant.name);
+        if mutant.expected.needs_only_oracle() {
+            std::fs::create_dir_all(&cases).lab(&cases)?;
+        }
         let goal = match &mutant.expected {
-            Expected::Violation { invariant, .. } => {
-                std::fs::create_dir_all(&cases).lab(&cases)?;
-                Goal::Violation { invariant, cases: &cases }
-            }
+            Expected::Violation { invariant, .. } => Goal::Violation { invariant, cases: &cases },
             Expected::Failure { test } => Goal::Test(test),
-            Expected::Anything => Goal::AnyFailure,
+            Expected::Found(_) | Expected::Anything => Goal::AnyFailure,
         };
-        let run = |(check, baseline): &(Check, Duration), goal| {
-            let conditions =
-                Conditions { goal, mutant: woven.map(|(id, _)| id), baseline: Some(*baseline), reach_log: None };
-            self.suite.run(check, conditions).map(|(finding, _)| finding)
+        let run = |(check, baseline): &Timed, goal| {
+            let mutant = woven.map(|(id, _)| id);
+            self.suite.run(check, Conditions { goal, mutant, baseline: Some(*baseline), reach_log: None })
         };
 
         let mut remark = String::new();
-        for timed in &checks {
-            match run(timed, goal)? {
+        for (position, timed) in checks.iter().enumerate() {
+            match run(timed, goal)?.0 {
                 Finding::Green => {}
+                Finding::Red(kill) if matches!(mutant.expected, Expected::Found(_)) => {
+                    let mut kills = vec![kill];
+                    let rivals =
+                        checks[position + 1..].iter().filter(|rival| rival.0.first_seed() == timed.0.first_seed());
+                    for rival in rivals {
+                        if let (Finding::Red(kill), _) = run(rival, goal)? {
+                            kills.push(kill);
+                        }
+                    }
+                    kills.sort_by_key(|kill| (kill.seed.is_none(), kill.seed, kill.scenario.clone()));
+                    return self
+                        .shrunk(kills.swap_remove(0), woven.map(|(id, _)| id), timed.1, &cases)
+                        .map(Verdict::Killed);
+                }
                 Finding::Red(kill) => {
                     self.killers.note(mutant, &timed.0);
                     return Ok(Verdict::Killed(kill));
@@ -60,25 +76,41 @@ impl Judge<'_> {
         }
         Ok(Verdict::Survived(match &mutant.expected {
             Expected::Violation { scenario, invariant, .. } => {
-                if let Finding::Red(other) = run(&checks[0], Goal::AnyFailure)? {
+                if let (Finding::Red(other), _) = run(&checks[0], Goal::AnyFailure)? {
                     remark = format!("; what it breaks is {other}: {}", other.message);
                 }
                 format!("{invariant} holds in {scenario}{remark}")
             }
             Expected::Failure { test } => format!("{test} passes{remark}"),
-            Expected::Anything => format!("every test that reaches it passes{remark}"),
+            Expected::Found(_) | Expected::Anything => format!("every test that reaches it passes{remark}"),
         }))
     }
 
-    /// The checks that reach the mutant, the likeliest killer first, each with the time that it takes when green.
-    fn worth_running(&self, mutant: &Mutant, checks: &[Check], sites: Option<&[usize]>) -> Vec<(Check, Duration)> {
+    /// Runs the seed of `kill` again, this time to shrink it.
+    fn shrunk(&self, kill: Kill, mutant: Option<MutantId>, baseline: Duration, cases: &Path) -> Result<Kill> {
+        let Some((name, from)) = kill.scenario.clone().zip(kill.seed) else { return Ok(kill) };
+        let goal = Goal::Violation { invariant: &kill.invariant, cases };
+        let conditions = Conditions { goal, mutant, baseline: Some(baseline), reach_log: None };
+        Ok(match self.suite.run(&Check::Scenario { name, seeds: Some(Seeds { from, count: 1 }) }, conditions)? {
+            (Finding::Red(shrunk), elapsed) => Kill { shrink_seconds: Some(elapsed.as_secs_f64()), ..shrunk },
+            _ => kill,
+        })
+    }
+
+    /// The checks that reach the mutant, the likeliest killer first.
+    fn worth_running(&self, mutant: &Mutant, checks: &[Check], sites: Option<&[usize]>) -> Vec<Timed> {
         let greens = checks.iter().filter_map(|check| self.baseline.0.get_key_value(check));
         let reaching =
             greens.filter(|(_, green)| sites.is_none_or(|sites| sites.iter().any(|site| green.reached.contains(site))));
         let mut timed: Vec<_> = reaching.map(|(check, green)| (check.clone(), green.elapsed)).collect();
         // Scenarios always go first, so a kill by a plain test means that no scenario could do it.
         timed.sort_by_cached_key(|(check, elapsed)| {
-            (!matches!(check, Check::Scenario { .. }), Reverse(self.killers.promise(mutant, check)), *elapsed)
+            (
+                !matches!(check, Check::Scenario { .. }),
+                check.first_seed(),
+                Reverse(self.killers.promise(mutant, check)),
+                *elapsed,
+            )
         });
         timed
     }

@@ -71,7 +71,7 @@ impl Project {
             (0..).zip(mutants).filter_map(|(position, mutant)| in_shard(position).then_some(mutant)).collect();
 
         progress.begin(mutants.len());
-        let needs_only_oracle = mutants.iter().all(|mutant| matches!(mutant.expected, Expected::Violation { .. }));
+        let needs_only_oracle = mutants.iter().all(|mutant| mutant.expected.needs_only_oracle());
         let cases = options.out.clone().unwrap_or_else(|| self.home()).join("cases");
         let mut campaign = Campaign {
             project: self,
@@ -170,7 +170,9 @@ impl Campaign<'_> {
             let mutant = &self.mutants[*id];
             match judge.verdict(mutant, Some((*id, &woven.sites[id])))? {
                 // Perhaps it runs where the switch does not reach, as in a child process with a cleared environment.
-                Verdict::Unreached if !mutant.is_generated() => return Ok(Some(*id)),
+                Verdict::Unreached if !mutant.is_generated() && !matches!(mutant.expected, Expected::Found(_)) => {
+                    return Ok(Some(*id));
+                }
                 verdict => self.record(*id, verdict),
             }
             Ok(None)
@@ -240,7 +242,7 @@ impl Campaign<'_> {
             Err(failure) => Ok(Verdict::Unviable(failure.blamed_on_source()?)),
         };
         match mutant.expected {
-            Expected::Violation { .. } => verdict_of(Targets::Oracle),
+            Expected::Violation { .. } | Expected::Found(_) => verdict_of(Targets::Oracle),
             // The plain tests are worth building only for what the oracle lets through.
             Expected::Anything if config.tests.oracle.is_some() => match verdict_of(Targets::Oracle)? {
                 Verdict::Survived(_) | Verdict::Unreached => verdict_of(Targets::Plain),

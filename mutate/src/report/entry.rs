@@ -4,6 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use super::human::counted;
 use crate::mutant::{Mutant, Origin};
 use crate::source::{Files, Span};
 
@@ -80,6 +81,10 @@ pub struct Kill {
     pub message: String,
     /// The shrunk case file.
     pub case: Option<String>,
+    /// How many faults the case has.
+    pub faults: Option<usize>,
+    /// In a search, how long a process took to run the failing seed and shrink it.
+    pub shrink_seconds: Option<f64>,
 }
 
 impl Kill {
@@ -91,6 +96,8 @@ impl Kill {
             seed: None,
             message: message.trim().to_owned(),
             case: None,
+            faults: None,
+            shrink_seconds: None,
         }
     }
 
@@ -119,7 +126,13 @@ impl fmt::Display for Kill {
         if let Some(scenario) = &self.scenario {
             write!(f, " in {scenario}")?;
         }
-        self.seed.map_or(Ok(()), |seed| write!(f, ", seed {seed}"))
+        if let Some(seed) = self.seed {
+            write!(f, ", seed {seed}")?;
+        }
+        if let Some(faults) = self.faults {
+            write!(f, ", with {}", counted(faults, "fault"))?;
+        }
+        self.shrink_seconds.map_or(Ok(()), |seconds| write!(f, ", shrunk in {seconds:.2} s"))
     }
 }
 

@@ -72,7 +72,19 @@ impl Report {
 
         let kills = || self.mutants.iter().filter_map(|entry| entry.killed_by.as_ref());
         let in_scenarios = kills().filter(|kill| kill.scenario.is_some()).count();
-        if in_scenarios > 0 {
+        if let Some(search) = &self.scope.search {
+            let share = in_scenarios as f64 * 100.0 / self.mutants.len().max(1) as f64;
+            lines.push(format!("`{}*` found {share:.1}% within {} seeds", printable(&search.prefix), search.seeds));
+            let mut faults: Vec<_> = kills().filter_map(|kill| kill.faults).collect();
+            faults.sort_unstable();
+            let slowest = kills().filter_map(|kill| kill.shrink_seconds).reduce(f64::max);
+            if let Some((median, slowest)) = faults.get(faults.len() / 2).zip(slowest) {
+                lines.push(format!(
+                    "the median case has {}; the slowest took {slowest:.2} s to shrink",
+                    counted(*median, "fault")
+                ));
+            }
+        } else if in_scenarios > 0 {
             let [invariant, panic, test] = [KillKind::Invariant, KillKind::Panic, KillKind::Test]
                 .map(|kind| kills().filter(|kill| kill.kind == kind).count());
             let share = in_scenarios as f64 * 100.0 / kills().count() as f64;
@@ -85,6 +97,6 @@ impl Report {
     }
 }
 
-fn counted(count: usize, noun: &str) -> String {
+pub(super) fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }

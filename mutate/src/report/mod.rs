@@ -16,7 +16,7 @@ pub use entry::{Entry, Kill, KillKind, Outcome};
 
 use crate::config::Allowance;
 use crate::mutant::Mutant;
-use crate::select::{Population, Selection, Shard};
+use crate::select::{Population, Search, Selection, Shard};
 use crate::source::Files;
 
 const VERSION: u32 = 1;
@@ -26,6 +26,7 @@ const VERSION: u32 = 1;
 pub(crate) struct Scope {
     population: Population,
     shard: Option<Shard>,
+    search: Option<Search>,
     /// The mutants of all shards together.
     selected: usize,
     /// Covers those mutants and their source.
@@ -48,6 +49,7 @@ impl Scope {
         Self {
             population: selection.population,
             shard: selection.shard,
+            search: selection.search.clone(),
             selected: mutants.len(),
             digest: format!("{:016x}", hasher.finish()),
             // A share of a few chosen mutants says nothing about the project.

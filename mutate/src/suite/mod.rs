@@ -21,12 +21,18 @@ use build::TestBinary;
 
 const LISTING_TIMEOUT: Duration = Duration::from_secs(60);
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Seeds {
+    pub(crate) from: u64,
+    pub(crate) count: u64,
+}
+
 /// What one process runs.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Check {
     Scenario {
         name: String,
-        seeds: Option<u64>,
+        seeds: Option<Seeds>,
     },
     Test {
         binary: PathBuf,
@@ -38,6 +44,10 @@ pub(crate) enum Check {
 }
 
 impl Check {
+    pub(crate) fn first_seed(&self) -> u64 {
+        if let Self::Scenario { seeds: Some(seeds), .. } = self { seeds.from } else { 0 }
+    }
+
     /// A name that holds from one campaign to the next.
     pub(crate) fn label(&self) -> String {
         match self {
@@ -88,7 +98,10 @@ impl<'a> Suite<'a> {
             Expected::Violation { scenario, seeds, .. } => {
                 let scenarios = self.scenarios()?;
                 if scenarios.contains(scenario) {
-                    Ok(vec![Check::Scenario { name: scenario.clone(), seeds: *seeds }])
+                    Ok(vec![Check::Scenario {
+                        name: scenario.clone(),
+                        seeds: seeds.map(|count| Seeds { from: 0, count }),
+                    }])
                 } else {
                     Err(format!(
                         "there is no scenario `{scenario}`{}",
@@ -109,6 +122,17 @@ impl<'a> Suite<'a> {
                 } else {
                     Ok(checks)
                 }
+            }
+            Expected::Found(search) => {
+                let names: Vec<_> = self.scenarios()?.iter().filter(|name| name.starts_with(&search.prefix)).collect();
+                if names.is_empty() {
+                    return Err(Error::Input(format!("no scenario's name starts with `{}`", search.prefix)));
+                }
+                let in_batches = |name: &String| {
+                    let name = name.clone();
+                    search.batches().map(move |seeds| Check::Scenario { name: name.clone(), seeds: Some(seeds) })
+                };
+                Ok(names.into_iter().flat_map(in_batches).collect())
             }
             Expected::Anything => Ok(self.all_checks()?),
         })

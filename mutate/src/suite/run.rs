@@ -59,6 +59,7 @@ struct Violation {
     seed: u64,
     message: String,
     case: Option<String>,
+    faults: Option<usize>,
 }
 
 impl Suite<'_> {
@@ -113,7 +114,10 @@ impl Suite<'_> {
         match check {
             Check::Scenario { name, seeds } => {
                 command = self.oracle_command(cpu)?;
-                command.args(["--exact", name]).envs(seeds.map(|seeds| ("REDLOOP_SEEDS", seeds.to_string())));
+                command.args(["--exact", name]);
+                if let Some(seeds) = seeds {
+                    command.env("REDLOOP_SEED", seeds.from.to_string()).env("REDLOOP_SEEDS", seeds.count.to_string());
+                }
                 match goal {
                     Goal::Violation { invariant, cases } => {
                         command.env("REDLOOP_INVARIANT", invariant).env("REDLOOP_OUT", cases)
@@ -144,16 +148,14 @@ fn violation(scenario: &str, report: &str, finished: &Finished, goal: Goal) -> O
     let counts = |found: &str| !matches!(goal, Goal::Violation { invariant, .. } if invariant != found);
     let kind = |invariant: &str| if invariant == NO_PANIC { KillKind::Panic } else { KillKind::Invariant };
     let mut violations = report.lines().filter_map(|line| serde_json::from_str::<Violation>(line).ok());
-    if let Some(Violation { scenario, invariant, seed, message, case }) =
-        violations.find(|found| counts(&found.invariant))
-    {
+    if let Some(found) = violations.find(|found| counts(&found.invariant)) {
+        let kill = Kill::unseeded(kind(&found.invariant), &found.invariant, &found.message);
         return Some(Kill {
-            kind: kind(&invariant),
-            scenario: Some(scenario),
-            invariant,
-            seed: Some(seed),
-            message,
-            case,
+            scenario: Some(found.scenario),
+            seed: Some(found.seed),
+            case: found.case,
+            faults: found.faults,
+            ..kill
         });
     }
     let crash =
