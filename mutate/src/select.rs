@@ -56,7 +56,7 @@ pub struct Search {
 
 impl Search {
     /// Its seeds in growing batches, so that no scenario runs them all before the next has run a few.
-    pub(crate) fn batches(&self) -> impl Iterator<Item = Seeds> + Clone {
+    pub(crate) fn batches(&self) -> impl Iterator<Item = Seeds> + use<> {
         let end = self.seeds.get();
         let batch = move |from: u64| {
             (from < end).then(|| Seeds { from, count: from.saturating_mul(3).max(16).min(end - from) })

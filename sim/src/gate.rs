@@ -77,9 +77,7 @@ impl Gate {
     }
 
     fn test(self) -> Result<ExitCode, LabError> {
-        let mut scenarios = self.scenarios()?;
-        let first: String = variable("REDLOOP_FIRST")?.unwrap_or_default();
-        scenarios.sort_by_key(|(name, _)| first.split(',').position(|wanted| wanted == name).unwrap_or(usize::MAX));
+        let scenarios = self.scenarios()?;
         let (sweep, gate) = (self.sweep()?, Arc::new(self));
         let trials = scenarios.into_iter().map(|(name, scenario)| {
             let (gate, sweep) = (gate.clone(), sweep.clone());
