@@ -114,20 +114,12 @@ pub(super) struct History<'r, 'a> {
 }
 
 impl<'r, 'a> History<'r, 'a> {
-    /// Adds `system` and `entries` to the messages that `request` has from its thread.
-    pub(super) fn read(
-        request: &'r mut Request<'a>,
-        system: Option<Content<'a, Block<'a>>>,
-        entries: Vec<Entry<'a>>,
-        rules: Rules,
-    ) -> Result<(), ApiError> {
+    /// Adds `entries` to the messages that `request` has so far.
+    pub(super) fn read(request: &'r mut Request<'a>, entries: Vec<Entry<'a>>, rules: Rules) -> Result<(), ApiError> {
         let last =
             entries.len().checked_sub(1).ok_or_else(|| invalid("messages", "at least one message is required"))?;
         let ends_on_prefill = entries[last].role == Role::Assistant;
-        request.messages.reserve(entries.len() + 1);
-        if let Some(system) = system {
-            request.messages.push(Message::System(system_text(system)?));
-        }
+        request.messages.reserve(entries.len());
         let mut places = Vec::with_capacity(request.messages.capacity());
         places.resize(request.messages.len(), Place::default());
         let mut history = Self { request, rules, places, call_places: Vec::new(), signed: Vec::new() };
@@ -353,9 +345,9 @@ fn check_text(text: &str, path: impl Display) -> Result<(), ApiError> {
     }
 }
 
-fn system_text<'a>(system: Content<'a, Block<'a>>) -> Result<Cow<'a, str>, ApiError> {
+pub(super) fn system<'a>(system: Content<'a, Block<'a>>) -> Result<Message<'a>, ApiError> {
     let blocks = match system {
-        Content::Text(text) => return Ok(text),
+        Content::Text(text) => return Ok(Message::System(text)),
         Content::Parts(blocks) => blocks,
     };
     let mut text = Cow::default();
@@ -364,5 +356,5 @@ fn system_text<'a>(system: Content<'a, Block<'a>>) -> Result<Cow<'a, str>, ApiEr
         check_text(&part, "system")?;
         append(&mut text, part);
     }
-    Ok(text)
+    Ok(Message::System(text))
 }

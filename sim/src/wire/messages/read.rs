@@ -5,7 +5,7 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 
-use super::history::{Block, Entry, History, Rules};
+use super::history::{self, Block, Entry, History, Rules};
 use crate::wire::body::{self, Content, Text};
 use crate::wire::{ApiError, ErrorKind, OfferedTool, Request, Stored, ToolChoice, rules};
 
@@ -105,6 +105,7 @@ pub(super) fn request<'a>(headers: &HeaderMap, body: &'a [u8], stored: &Stored) 
         answer_schema: format.map(|format| format.schema.get().into()),
         ..Request::default()
     };
+    request.messages.extend(body.system.map(history::system).transpose()?);
     if let Some(thread) = body.thread {
         join_thread(&mut request, &thread, headers, stored)?;
     }
@@ -118,8 +119,7 @@ pub(super) fn request<'a>(headers: &HeaderMap, body: &'a [u8], stored: &Stored) 
         takes_prefill: generation.is_some_and(|generation| generation < (4, 6)),
         binds_conversation: on_mismatch.map_or(generation >= Some((5, 1)), |behavior| &*behavior == "error"),
     };
-    let system = body.system.filter(|_| request.previous.is_none());
-    History::read(&mut request, system, body.messages.ok_or_else(|| required("messages"))?, rules)?;
+    History::read(&mut request, body.messages.ok_or_else(|| required("messages"))?, rules)?;
     if request.previous.is_some_and(|id| stored.continued_otherwise(id, &request.messages)) {
         let message = "thread.previous_message_id: This response has already been continued. Continue from the \
                        thread's most recent response.";
@@ -220,10 +220,16 @@ fn join_thread(request: &mut Request, thread: &Thread, headers: &HeaderMap, stor
         _ => return Err(ApiError::invalid("thread.type: Input should be 'create' or 'continue'")),
     };
     request.previous = previous.strip_prefix("msg_").and_then(|digits| u64::from_str_radix(digits, 16).ok());
+    let system = request.messages.pop();
     let tools = request.previous.and_then(|id| stored.recall(id, &mut request.messages)).ok_or_else(|| {
         let message = format!("No thread was found for `previous_message_id` {previous}.");
         ApiError::not_found(message).coded("thread_not_found")
     })?;
+    let other_tools = !request.tools.iter().map(|tool| &tool.name).eq(tools.iter().map(|tool| &tool.name));
+    if (system.is_some() && system.as_ref() != request.messages.first()) || (!request.tools.is_empty() && other_tools) {
+        let message = "thread: `system` and `tools` must stay as they were when the thread was created.";
+        return Err(ApiError::invalid(message).coded("thread_fingerprint_mismatch"));
+    }
     request.tools = tools.to_vec();
     Ok(())
 }

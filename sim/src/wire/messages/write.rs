@@ -103,7 +103,8 @@ fn close_with_stop(out: &mut Out, reply: &Reply) {
 }
 
 fn tool_use(out: &mut Out, call: &Call, input: &str) {
-    put!(out; r#"{"type":"tool_use","id":"# {call.id} r#","name":"# {call.name} r#","input":"#);
+    put!(out; r#"{"type":"tool_use","id":"# {call.id} r#","name":"# {call.name});
+    out.raw(r#","caller":{"type":"direct"},"input":"#);
     out.raw(input);
     out.raw("}");
 }

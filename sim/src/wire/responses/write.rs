@@ -103,7 +103,7 @@ impl<'r> Writer<'r> {
         put!(out; r#"{"id":"# {ids::response_id(reply.id)} r#","object":"response","created_at":"# {EPOCH_SECONDS});
         put!(out; r#","model":"# {request.model} r#","status":"# {status.name()});
         put!(out; r#","previous_response_id":"# {request.previous.map(ids::response_id)});
-        put!(out; r#","store":"# {request.hold_from.is_some()} r#","parallel_tool_calls":"# {!request.serial_calls});
+        put!(out; r#","parallel_tool_calls":"# {!request.serial_calls});
         out.raw(r#","instructions":null,"metadata":{},"temperature":1.0,"top_p":1.0,"tool_choice":"#);
         out.json(request.echo.tool_choice.unwrap_or(r#""auto""#));
         out.raw(r#","tools":"#);

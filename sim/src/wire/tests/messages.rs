@@ -186,6 +186,10 @@ fn a_thread_holds_its_history_and_tools_and_continues_once() {
     let answered = next(&id, &[result("a")]);
     assert_eq!(server.conversation(&answered), ["system rules", "user hi", "assistant ok[a]", "result a "]);
     assert_eq!(server.read(&answered, |request| request.may_call_tools()), Ok(true));
+    server.assert_accepts(&merged(create.clone(), &answered));
+    for change in [json!({"system": "other"}), json!({"tools": [tool("other")]})] {
+        server.assert_refuses(&merged(change, &answered), "400 - thread_fingerprint_mismatch");
+    }
 
     server.answer(&answered, &thoughtful(2, &[]));
     server.assert_accepts(&answered);
