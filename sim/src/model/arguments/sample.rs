@@ -102,8 +102,9 @@ impl<'s> Sampler<'s, '_> {
     ) -> Option<Value> {
         let mut order = Vec::from_iter(branches);
         order.rotate_left(self.dice.below(branches.len()));
-        // Null tests nothing, so it is the last resort.
-        order.sort_by_key(|branch| branch["type"] == "null");
+        // Null tests nothing, so it is the last resort. A string beside a number is mostly a decimal in quotes.
+        let has_number = branches.iter().any(|branch| branch["type"] == "number");
+        order.sort_by_key(|branch| (branch["type"] == "null", has_number && branch["type"] == "string"));
         let mut ambiguous = None;
         for branch in order.iter().cycle().take(branches.len().max(if only { REDRAWS_MAX } else { 0 })) {
             let Some(value) = self.narrow(name, shape.clone(), vec![branch], rest.to_vec()) else { continue };

@@ -117,7 +117,7 @@ impl<'r> Writer<'r> {
             _ => out.raw(r#","error":null"#),
         }
         if matches!(status, Status::InProgress | Status::Failed) {
-            return out.raw(r#","usage":null,"output":[]}"#);
+            return out.raw(r#","output":[]}"#);
         }
         let Usage { input_tokens, output_tokens } = reply.usage;
         put!(out; r#","usage":{"input_tokens":"# {input_tokens} r#","output_tokens":"# {output_tokens});

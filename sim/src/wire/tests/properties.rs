@@ -2,7 +2,6 @@ use std::collections::BTreeMap;
 
 use proptest::collection::vec;
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 
 use super::*;
 
@@ -74,12 +73,7 @@ fn sent_back(protocol: Protocol, answer: &Value, reply: &Reply) -> Value {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig {
-        cases: 64,
-        rng_seed: RngSeed::Fixed(1),
-        failure_persistence: None,
-        ..ProptestConfig::default()
-    })]
+    #![proptest_config(ProptestConfig { cases: 64, ..crate::seeded_proptest() })]
 
     #[test]
     fn a_stream_says_the_whole_reply_and_only_a_finished_one_says_why_it_ends(reply in replies(), interleave: bool) {
