@@ -13,6 +13,8 @@ mod chance;
 mod command;
 mod fault;
 mod gate;
+#[cfg(feature = "import")]
+mod import;
 mod invariants;
 mod lab;
 mod marks;
@@ -30,6 +32,8 @@ pub use chance::Dice;
 pub use command::{Command, Patience};
 pub use fault::{Cut, Fault, FaultKind, Layer, Place, Point, RetryAfter, Site};
 pub use gate::Gate;
+#[cfg(feature = "import")]
+pub use import::{Circumstances, Imported};
 pub use invariants::{Checks, Evidence, Finding, Invariant, Severity};
 pub use lab::{Accepted, Lab, LabError, Run, Seeds, Shard, Sweep};
 pub use report::{Failure, Merged, Replay, Report, ScenarioReport};

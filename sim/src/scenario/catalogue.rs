@@ -9,7 +9,7 @@ use super::error::closest;
 use super::{InputError, Scenario};
 
 /// The largest scenario file.
-const MOST_BYTES: u64 = 16 << 20;
+pub(crate) const MOST_BYTES: u64 = 16 << 20;
 
 /// A folder of scenario files that was embedded at build time by `include_dir!`.
 pub type Embedded = include_dir::Dir<'static>;

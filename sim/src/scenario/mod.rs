@@ -18,6 +18,8 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 pub use self::agent::*;
+#[cfg(feature = "import")]
+pub(crate) use self::catalogue::MOST_BYTES;
 pub use self::catalogue::{Catalogue, Embedded};
 pub(crate) use self::catalogue::{files_below, read_text};
 pub use self::error::InputError;

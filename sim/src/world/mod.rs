@@ -1,6 +1,6 @@
 //! Everything around the agent: provider, tools, network, clock and people.
 
-mod calls;
+pub(crate) mod calls;
 mod delivery;
 pub(crate) mod host;
 mod ledger;
