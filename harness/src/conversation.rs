@@ -19,6 +19,7 @@ pub const OUTCOME_UNKNOWN: &str = "The outcome of this call is unknown. It may h
 pub const FAILURE_PREFIX: &str = "Error: ";
 
 const CALL_ID_BYTES_MAX: usize = 40;
+pub(crate) const TOOL_NAME_BYTES_MAX: usize = 64;
 
 /// Everything that was said and done, and so everything that a turn needs to resume. It serialises to JSON.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -166,6 +167,12 @@ impl Block {
     }
 }
 
+impl CallState {
+    pub(crate) fn no_such_tool() -> Self {
+        Self::Invalid(format!("{FAILURE_PREFIX}there is no such tool"))
+    }
+}
+
 impl Call {
     /// A call as the model issued it. Arguments that are not one whole JSON object are never kept or run.
     pub(crate) fn issued(id: String, tool: String, arguments: String) -> Self {
@@ -179,7 +186,12 @@ impl Call {
                 CallState::Invalid(format!("{FAILURE_PREFIX}the arguments were not a JSON object: {error}")),
             ),
         };
-        Self { id, tool, arguments, key: String::new(), state, fatal: None }
+        let call = Self { id, tool, arguments, key: String::new(), state, fatal: None };
+        if is_identifier(&call.tool, TOOL_NAME_BYTES_MAX) {
+            return call;
+        }
+        // Providers refuse a history with such a name in it.
+        Self { tool: "unknown_tool".to_owned(), state: CallState::no_such_tool(), ..call }
     }
 
     /// The top level of the arguments. Values stay as written, so amounts stay exact.

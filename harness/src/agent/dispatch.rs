@@ -28,7 +28,7 @@ impl Agent {
         let mut wave = BTreeMap::new();
         for call in conversation.open_calls().filter(|call| is_waiting(call)).take(count) {
             let Some(tool) = self.tools.get(&call.tool) else {
-                call.state = CallState::Invalid(format!("{FAILURE_PREFIX}there is no such tool"));
+                call.state = CallState::no_such_tool();
                 continue;
             };
             wave.insert(call.key.clone(), (tool, call.state == CallState::Approved));

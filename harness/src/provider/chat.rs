@@ -8,7 +8,7 @@ use super::draft::{Draft, Part};
 use super::{Codec, Model, Prompt, ProviderFailure};
 use crate::Tool;
 use crate::conversation::{Call, Message, Reply};
-use crate::spend::{Bill, Usage};
+use crate::spend::Usage;
 
 pub(super) static CODEC: Codec = Codec {
     path: "/v1/chat/completions",
@@ -165,12 +165,12 @@ fn read_body(draft: &mut Draft, json: &str) -> Result<(), ProviderFailure> {
     if completion.error.is_some() {
         return Err(ProviderFailure::from_body(200, json));
     }
-    if let Some(tokens) = completion.usage {
-        draft.bill = Bill::Final(Usage { input: tokens.prompt_tokens.into(), output: tokens.completion_tokens.into() });
-    }
     for choice in completion.choices.into_iter().flatten() {
         draft.stop_reason = choice.finish_reason.or(draft.stop_reason.take());
         read_delta(draft, choice.delta);
+    }
+    if let Some(tokens) = completion.usage {
+        draft.count(Usage { input: tokens.prompt_tokens.into(), output: tokens.completion_tokens.into() });
     }
     Ok(())
 }

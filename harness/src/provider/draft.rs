@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::{FailureKind, ProviderFailure};
 use crate::conversation::{Block, Call, Reply};
-use crate::spend::Bill;
+use crate::spend::{Bill, Usage};
 
 pub(crate) struct Draft {
     pub(crate) bill: Bill,
@@ -47,6 +47,14 @@ impl Draft {
         part.input = part.input.take().or(piece.input);
         part.content.push_str(&piece.content);
         part.signature.push_str(&piece.signature);
+    }
+
+    /// Counts are cumulative, a later event may leave the input out, and they are final only once the reply has stopped.
+    pub(super) fn count(&mut self, mut usage: Usage) {
+        if let Bill::Running(before) | Bill::Final(before) = self.bill {
+            usage.input = usage.input.max(before.input);
+        }
+        self.bill = if self.stop_reason.is_some() { Bill::Final(usage) } else { Bill::Running(usage) };
     }
 
     pub(super) fn finish(&mut self) -> Result<Reply, ProviderFailure> {

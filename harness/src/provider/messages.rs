@@ -7,7 +7,7 @@ use super::draft::{Draft, Part};
 use super::{Codec, Model, Prompt, ProviderFailure};
 use crate::Tool;
 use crate::conversation::{Block, Call, Message};
-use crate::spend::{Bill, Usage};
+use crate::spend::Usage;
 
 pub(super) static CODEC: Codec = Codec {
     path: "/v1/messages",
@@ -160,7 +160,7 @@ fn read_body(draft: &mut Draft, json: &str) -> Result<(), ProviderFailure> {
 fn read_event(draft: &mut Draft, data: &str) -> Result<(), ProviderFailure> {
     let event: Event = serde_json::from_str(data).map_err(ProviderFailure::bad_reply)?;
     match event.r#type.as_str() {
-        "message_start" => read_usage(draft, event.message.usage, Bill::Running),
+        "message_start" => read_usage(draft, event.message.usage),
         "content_block_start" | "content_block_delta" => draft.extend(event.index, event.delta.into()),
         "message_delta" => read_ending(draft, event.usage, event.delta),
         "message_stop" => draft.ended = true,
@@ -171,22 +171,18 @@ fn read_event(draft: &mut Draft, data: &str) -> Result<(), ProviderFailure> {
 }
 
 fn read_ending(draft: &mut Draft, tokens: Option<Tokens>, ending: Fields) {
-    read_usage(draft, tokens, if ending.stop_reason.is_some() { Bill::Final } else { Bill::Running });
     if ending.stop_reason.as_deref() == Some("refusal") {
         draft.refusal.extend(ending.stop_details.and_then(|details| details.explanation));
     }
     draft.stop_reason = ending.stop_reason.or(draft.stop_reason.take());
+    read_usage(draft, tokens);
 }
 
-/// Counts are cumulative, and a later event may leave the input out.
-fn read_usage(draft: &mut Draft, tokens: Option<Tokens>, bill: fn(Usage) -> Bill) {
+fn read_usage(draft: &mut Draft, tokens: Option<Tokens>) {
     let Some(tokens) = tokens else { return };
     let inputs = [tokens.input_tokens, tokens.cache_creation_input_tokens, tokens.cache_read_input_tokens];
-    let mut input = inputs.into_iter().flatten().map(u64::from).sum();
-    if let Bill::Running(before) | Bill::Final(before) = draft.bill {
-        input = before.input.max(input);
-    }
-    draft.bill = bill(Usage { input, output: tokens.output_tokens.into() });
+    draft
+        .count(Usage { input: inputs.into_iter().flatten().map(u64::from).sum(), output: tokens.output_tokens.into() });
 }
 
 impl From<Fields> for Part {

@@ -12,9 +12,8 @@ use serde_json::value::RawValue;
 pub use http::HttpTool;
 
 use crate::ConfigError;
+use crate::conversation::TOOL_NAME_BYTES_MAX;
 use crate::text::is_identifier;
-
-const NAME_BYTES_MAX: usize = 64;
 
 /// What a tool does to the world. There is no default: a tool cannot be made without saying.
 #[derive(Debug, Clone, PartialEq, Eq, Deserialize)]
@@ -118,7 +117,7 @@ pub struct Toolbox(pub(crate) Vec<Tool>);
 impl Toolbox {
     /// Adds a tool, unless its name is invalid or taken.
     pub fn register(&mut self, tool: Tool) -> Result<(), ConfigError> {
-        if !is_identifier(&tool.name, NAME_BYTES_MAX) {
+        if !is_identifier(&tool.name, TOOL_NAME_BYTES_MAX) {
             return Err(ConfigError::ToolName(tool.name));
         }
         if self.get(&tool.name).is_some() {

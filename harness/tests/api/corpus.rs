@@ -101,6 +101,11 @@ fn a_case_that_cannot_fail_or_be_read_is_refused() {
 }
 
 #[test]
+fn a_judged_case_needs_no_more_than_a_rubric_and_a_score() {
+    assert!(read("case.toml", &format!("{REVIEWED}check = {{ tier = 'judge', rubric = 'Kind', min = 2 }}")).is_ok());
+}
+
+#[test]
 fn a_file_saved_on_windows_reads_the_same() {
     let clean = format!("{REVIEWED}[check]\ntier = 'overlap'\nreference = 'a'\nmin = 1\n");
     let cases = read("case.toml", &clean).unwrap();

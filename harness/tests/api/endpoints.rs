@@ -76,5 +76,10 @@ async fn https_reaches_only_a_server_that_is_trusted() {
     let mut roots = RootCertStore::empty();
     roots.add(certificate).unwrap();
     let trusting = ClientConfig::builder().with_root_certificates(roots).with_no_client_auth();
-    assert_eq!(ask(endpoint.with_tls(Arc::new(trusting))).await, Outcome::Completed("Hello".into()));
+    let endpoint = endpoint.with_tls(Arc::new(trusting));
+    assert_eq!(ask(endpoint.clone()).await, Outcome::Completed("Hello".into()));
+
+    // The connection that is kept alive was verified under the other configuration.
+    let wary = ClientConfig::builder().with_root_certificates(RootCertStore::empty()).with_no_client_auth();
+    assert!(ask(endpoint.with_tls(Arc::new(wary))).await.to_string().contains("certificate"));
 }
