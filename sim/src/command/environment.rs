@@ -42,13 +42,22 @@ pub(super) fn overrides(url: &str) -> Vec<(OsString, OsString)> {
     keys.chain(ours.into_iter().chain(TELEMETRY_OFF).map(|(name, value)| (name.into(), value.into()))).collect()
 }
 
+/// A word of the command as a report may show it: `NAME=KEY`, `--api-key=KEY` and a bare key lose their key.
+pub(super) fn without_key(word: &str) -> String {
+    let (name, value) = word.split_at(word.find('=').map_or(0, |sign| sign + 1));
+    let is_named_key = is_key(name.replace(['-', '='], "_").as_ref(), value.as_ref());
+    let is_known_key = || std::env::vars_os().any(|(name, known)| known == value && is_key(&name, &known));
+    if is_named_key || is_known_key() { format!("{name}{DUMMY_KEY}") } else { word.to_owned() }
+}
+
 fn is_key(name: &OsStr, value: &OsStr) -> bool {
     let name = name.to_string_lossy().to_uppercase();
     let is_secret = |word: &str| matches!(word, "KEY" | "KEYS" | "APIKEY" | "TOKEN" | "SECRET");
-    let is_path = ["_FILE", "_PATH", "_DIR"].iter().any(|ending| name.ends_with(ending));
+    let is_place = |word: &str| matches!(word, "FILE" | "PATH" | "DIR" | "URL" | "URI" | "ENDPOINT");
+    let is_place = name.trim_end_matches('_').rsplit('_').next().is_some_and(is_place);
     !value.is_empty()
         && (value.as_encoded_bytes().starts_with(b"sk-")
-            || (name.split('_').any(is_secret) && !is_path && is_long(value)))
+            || (name.split('_').any(is_secret) && !is_place && is_long(value)))
 }
 
 /// A limit or a switch, such as `TOKEN_LIMIT=4096`, is not a key.

@@ -1,5 +1,6 @@
 //! An agent that runs as a command, against the same world on loopback sockets.
 
+mod door;
 mod environment;
 mod process;
 mod station;
@@ -54,7 +55,7 @@ impl Command {
         let options = options
             .filter(|(_, own, usual)| own != usual)
             .map(|(name, own, _)| format!("{name} {}ms", own.as_millis()));
-        let words = self.words.iter().map(|word| quoted(&word.to_string_lossy()));
+        let words = self.words.iter().map(|word| quoted(&environment::without_key(&word.to_string_lossy())));
         options.chain(["--".into()]).chain(words).collect::<Vec<_>>().join(" ")
     }
 
@@ -70,7 +71,7 @@ impl Command {
         let station =
             warm.map_or_else(Station::open, Ok).map_err(|error| LabError::Unable(format!("cannot listen: {error}")))?;
         let trace = station.play(self, scenario, seed, stop)?;
-        if station.is_warm() {
+        if station.keeps_warm() {
             self.warm_stations().push(station);
         }
         Ok(trace)

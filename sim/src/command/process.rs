@@ -47,6 +47,10 @@ impl Process {
         self.group.map(|group| kill_process_group(group, Signal::INT));
     }
 
+    pub(super) fn has_exited(&mut self) -> bool {
+        !matches!(self.child.try_wait(), Ok(None))
+    }
+
     pub(super) async fn exit(&mut self) -> io::Result<std::process::ExitStatus> {
         self.child.wait().await
     }

@@ -5,17 +5,15 @@
 
 use std::cell::RefCell;
 use std::io;
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::Arc;
 
-use bytes::Bytes;
 use futures_util::future::LocalBoxFuture;
-use hyper::Request;
-use serde::Deserialize;
 use serde_json::json;
 use tokio::runtime::Runtime;
-use tokio::sync::{OwnedSemaphorePermit, mpsc, oneshot};
+use tokio::sync::{mpsc, oneshot};
 use tokio_util::sync::CancellationToken;
 
+use super::door::{Door, Post, Report};
 use super::process::Process;
 use super::{Command, environment};
 use crate::lab::LabError;
@@ -24,24 +22,14 @@ use crate::subject::{Agent, Outcome, Turn};
 use crate::trace::{Halt, Trace};
 use crate::transport::Network;
 use crate::transport::loopback::Port;
-use crate::world::server::{Answered, Reset, json_response, refuse};
 use crate::world::{World, host};
 
 pub(super) struct Station {
     /// Before the runtime, whose reactor it needs when it is dropped.
     idle: RefCell<Option<Worker>>,
-    door: Arc<Mutex<Door>>,
+    door: Door,
     url: String,
     runtime: Runtime,
-}
-
-/// What the port's connections share with the run.
-#[derive(Default)]
-struct Door {
-    world: Option<World>,
-    /// Held until the process is first heard from.
-    starting: Option<OwnedSemaphorePermit>,
-    posts: Option<mpsc::UnboundedSender<Post>>,
 }
 
 struct Worker {
@@ -49,18 +37,8 @@ struct Worker {
     posts: mpsc::UnboundedReceiver<Post>,
     /// Answers the post in which it waits for a turn.
     waiting: Option<oneshot::Sender<String>>,
-}
-
-struct Post {
-    report: Option<Report>,
-    next: oneshot::Sender<String>,
-}
-
-#[derive(Deserialize)]
-struct Report {
-    ok: bool,
-    #[serde(default)]
-    text: String,
+    /// Nothing of an earlier turn is still running in it.
+    is_clean: bool,
 }
 
 /// The station in one run.
@@ -74,14 +52,17 @@ struct Occupant<'a> {
 impl Station {
     pub(super) fn open() -> io::Result<Self> {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-        let (port, door) = (runtime.block_on(Port::bind(0))?, Arc::<Mutex<Door>>::default());
+        let (port, door) = (runtime.block_on(Port::bind(0))?, Door::default());
         let station = Self { idle: RefCell::default(), door: door.clone(), url: port.url.clone(), runtime };
-        station.runtime.spawn(port.listen(move |request| answer(door.clone(), request)));
+        station.runtime.spawn(port.listen(move |request| door.clone().answer(request)));
         Ok(station)
     }
 
-    pub(super) fn is_warm(&self) -> bool {
-        self.idle.borrow().is_some()
+    /// Whether it has a worker that can serve another run. One that cannot is ended.
+    pub(super) fn keeps_warm(&self) -> bool {
+        let mut idle = self.idle.borrow_mut();
+        idle.take_if(|worker| !worker.is_clean || worker.process.has_exited());
+        idle.is_some()
     }
 
     pub(super) fn play(
@@ -94,19 +75,16 @@ impl Station {
         let occupant =
             Occupant { station: self, command, cannot_start: RefCell::default(), gave_up: CancellationToken::new() };
         let played = self.runtime.block_on(stop.run_until_cancelled(async {
-            if !self.is_warm() {
-                let permit = command.starts.clone().acquire_owned().await.ok();
-                lock(&self.door).starting = permit;
-            }
+            let starting = if self.keeps_warm() { None } else { command.starts.clone().acquire_owned().await.ok() };
             let world = World::new(scenario.clone(), seed, Network::loopback(&self.url, command.patience.stall));
-            lock(&self.door).world = Some(world.clone());
+            self.door.open_on(&world, starting);
             let directed = occupant.gave_up.run_until_cancelled(host::direct(&world, &occupant));
             if tokio::time::timeout(command.patience.run, directed).await.is_err() {
                 world.session(1).halt(Halt::OutOfTime { after: command.patience.run });
             }
             world.take_trace()
         }));
-        lock(&self.door).starting = None;
+        self.door.close();
         match occupant.cannot_start.into_inner() {
             Some(error) => Err(InputError::new(format_args!(
                 "cannot start {:?}: {error}",
@@ -116,28 +94,6 @@ impl Station {
             None => played.ok_or(LabError::Stopped),
         }
     }
-}
-
-fn lock(door: &Mutex<Door>) -> MutexGuard<'_, Door> {
-    door.lock().expect("swapping fields does not panic")
-}
-
-async fn answer(door: Arc<Mutex<Door>>, request: Request<Bytes>) -> Answered {
-    let (world, posts) = {
-        let mut door = lock(&door);
-        door.starting = None;
-        (door.world.clone().ok_or(Reset)?, door.posts.clone().ok_or(Reset)?)
-    };
-    if request.uri().path() != "/worker/next" {
-        return world.answer(request).await;
-    }
-    drop(world);
-    let Ok(report) = serde_json::from_slice(request.body()) else {
-        return Ok(refuse(400, "A worker posts null at first, and then `ok` and `text` for each turn."));
-    };
-    let (next, job) = oneshot::channel();
-    posts.send(Post { report, next }).map_err(|_| Reset)?;
-    Ok(json_response(200, job.await.map_err(|_| Reset)?))
 }
 
 impl Agent for Occupant<'_> {
@@ -162,9 +118,8 @@ impl Occupant<'_> {
         let mut variables = environment::overrides(&self.station.url);
         variables.push(("REDLOOP_PROMPT".into(), turn.prompt().into()));
         variables.push(("REDLOOP_TURN".into(), turn.session.turn().to_string().into()));
-        let (sender, posts) = mpsc::unbounded_channel();
-        lock(&self.station.door).posts = Some(sender);
-        Ok(Worker { process: Process::spawn(&self.command.words, variables)?, posts, waiting: None })
+        let posts = self.station.door.admit();
+        Ok(Worker { process: Process::spawn(&self.command.words, variables)?, posts, waiting: None, is_clean: true })
     }
 
     async fn work(&self, mut worker: Worker, turn: &Turn) -> Result<String, String> {
@@ -178,6 +133,7 @@ impl Occupant<'_> {
                 Some(Post { report, next }) = worker.posts.recv() => {
                     worker.waiting = Some(next);
                     if let Some(Report { ok, text }) = report {
+                        worker.is_clean &= self.station.door.settle(turn.cancel.is_cancelled()).await;
                         self.station.idle.replace(Some(worker));
                         return if ok { Ok(text) } else { Err(text) };
                     }
