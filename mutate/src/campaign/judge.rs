@@ -105,12 +105,9 @@ impl Judge<'_> {
         let mut timed: Vec<_> = reaching.map(|(check, green)| (check.clone(), green.elapsed)).collect();
         // Scenarios always go first, so a kill by a plain test means that no scenario could do it.
         timed.sort_by_cached_key(|(check, elapsed)| {
-            (
-                !matches!(check, Check::Scenario { .. }),
-                check.first_seed(),
-                Reverse(self.killers.promise(mutant, check)),
-                *elapsed,
-            )
+            let [was_its_killer, has_killed_nearby @ ..] = self.killers.promise(mutant, check);
+            let is_plain = !matches!(check, Check::Scenario { .. });
+            (is_plain, check.first_seed(), !was_its_killer, !check.is_probe(), Reverse(has_killed_nearby), *elapsed)
         });
         timed
     }

@@ -19,6 +19,8 @@ use crate::process::{Interrupt, capped, watch};
 use crate::scratch::Scratch;
 use build::TestBinary;
 
+/// Most mutants fail the right scenario on any seed, so every scenario gets these before any gets all of its own.
+const PROBE: Seeds = Seeds { from: 0, count: 2 };
 const LISTING_TIMEOUT: Duration = Duration::from_secs(60);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -44,6 +46,10 @@ pub(crate) enum Check {
 }
 
 impl Check {
+    pub(crate) fn is_probe(&self) -> bool {
+        matches!(self, Self::Scenario { seeds: Some(PROBE), .. })
+    }
+
     pub(crate) fn first_seed(&self) -> u64 {
         if let Self::Scenario { seeds: Some(seeds), .. } = self { seeds.from } else { 0 }
     }
@@ -134,7 +140,10 @@ impl<'a> Suite<'a> {
                 };
                 Ok(names.into_iter().flat_map(in_batches).collect())
             }
-            Expected::Anything => Ok(self.all_checks()?),
+            Expected::Anything => {
+                let probe = |name: &String| Check::Scenario { name: name.clone(), seeds: Some(PROBE) };
+                Ok(self.scenarios()?.iter().map(probe).chain(self.all_checks()?).collect())
+            }
         })
     }
 
