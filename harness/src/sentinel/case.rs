@@ -47,8 +47,9 @@ pub(super) fn decide(policy: &Policy, case: Option<&Case>, reading: &Reading, id
         (Some(_), _) => return Step::Clear,
     };
     let window_over = now >= case.due;
-    // A running turn may yet succeed. Only a further failure shows that it is just the next of a stream.
-    let settled = !reading.busy || wedge.failures > case.wedge.failures;
+    // A running turn may yet succeed, unless further failures show that it is just the next of a stream. A short pane
+    // may have no room to show them, so the wait for it has an end.
+    let settled = !reading.busy || wedge.failures > case.wedge.failures || now >= case.due + policy.confirm_window;
     match (case.stage, policy.recovery) {
         (Stage::Suspected, _) if window_over && settled => Step::Confirm,
         (Stage::Confirmed, Recovery::DetectOnly) => Step::Escalate("recovery is detect-only"),
@@ -61,10 +62,10 @@ pub(super) fn decide(policy: &Policy, case: Option<&Case>, reading: &Reading, id
 
 /// When to look again after a look that began at `now`.
 pub(super) fn next_look(policy: &Policy, case: Option<&Case>, now: Instant) -> Instant {
-    let scan = now + policy.scan_every;
+    let (scan, poll) = (now + policy.scan_every, now + BUSY_POLL);
     match case {
-        Some(Case { stage: Stage::Suspected, due, .. }) if *due > now => scan.min(*due),
-        Some(Case { stage: Stage::Suspected | Stage::Confirmed, .. }) => scan.min(now + BUSY_POLL),
+        Some(Case { stage: Stage::Suspected, due, .. }) => scan.min(poll.max(*due)),
+        Some(Case { stage: Stage::Confirmed, .. }) => scan.min(poll),
         _ => scan,
     }
 }

@@ -118,12 +118,13 @@ impl<S: Sessions, R: Records> Watcher<'_, S, R> {
                 self.audit(Transition::WouldRespawn);
                 self.escalate("recovery is a dry run".into());
             }
-            Step::Respawn if self.slot.take() => match count_refresh(&self.sentinel.records, self.name) {
+            // The route was first, and its order comes next.
+            Step::Respawn | Step::Reap if !self.slot.take() => {}
+            Step::Respawn => match count_refresh(&self.sentinel.records, self.name) {
                 Ok(()) => self.respawn(true, None, reading).await,
                 Err(refusal) => self.escalate(refusal.to_string()),
             },
-            Step::Reap if self.slot.take() => self.reap().await,
-            Step::Respawn | Step::Reap => {}
+            Step::Reap => self.reap().await,
         }
         true
     }

@@ -64,15 +64,8 @@ const FAILURE: &[&str] = &["blocked", "error", "exceed", "flagged", "invalid", "
 ///
 /// A pane may wrap anywhere, even inside a word, so spaces carry no information.
 pub(super) fn squeeze(text: &str) -> String {
-    let kept = |c: &char| c.is_alphanumeric() || *c == '(';
-    let mut squeezed = String::with_capacity(text.len());
-    for c in text.chars() {
-        if c.is_ascii() {
-            squeezed.extend(Some(c.to_ascii_lowercase()).filter(kept));
-        } else {
-            squeezed.extend(c.to_lowercase().filter(kept));
-        }
-    }
+    let mut squeezed = text.to_lowercase();
+    squeezed.retain(|c| c.is_alphanumeric() || c == '(');
     squeezed
 }
 

@@ -26,6 +26,7 @@ fn each_family_takes_its_own_number_of_turns() {
     assert_kind("none", &failed(POLICY, 1));
     assert_kind("aup-rejection", &failed(POLICY, 2));
     assert_kind("none", &failed("API Error: The mill declines this grain.", 2));
+    assert_kind("repeated-failure", &"❯ go on\n■ The mill declines this grain.\n\n".repeat(3));
     assert_kind("repeated-failure", &failed("API Error: The mill declines this grain.", 3));
     assert_kind("none", &(failed("API Error: 400 no", 1) + &failed(POLICY, 1)));
     assert_kind("repeated-failure", &(failed("API Error: 400 no", 2) + &failed(POLICY, 1)));
@@ -58,6 +59,7 @@ fn trouble_outside_the_conversation_is_no_wedge() {
         "API Error: 400 You have reached your specified API usage limits.",
         "API Error: 400 Your credit balance is too low",
         "API Error: The mill returned 502",
+        "503 error",
         "API Error: Connection error.",
         "API Error: Request timed out.",
         "API Error: Request was aborted.",

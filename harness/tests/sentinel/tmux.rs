@@ -11,17 +11,18 @@ use tempfile::TempDir;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio_util::sync::CancellationToken;
 
-/// Logs each call that changes something. The file `panes` exists while the session does.
+/// Logs each call that changes something, and each look at a new agent, which draws nothing at first.
+/// The file `panes` exists while the session does.
 const TMUX: &str = r#"
 shift
 case $1 in
 list-panes) cat panes 2>/dev/null || { cat complaint >&2; exit 1; } ;;
-capture-pane) cat screen ;;
+capture-pane) cat screen; [ ! -e starting ] || { echo look >>calls; echo ready >screen; } ;;
 *) (IFS='|'; echo "$*$(cat)") >>calls ;;
 esac
 case $1 in
 kill-session) rm panes ;;
-new-session) echo 0 >panes; echo ready >screen ;;
+new-session) echo 0 >panes; : >screen; : >starting ;;
 esac
 "#;
 
@@ -83,7 +84,7 @@ impl Machine {
             RefreshRoute::new(&sentinel, "t").serve(server).await;
             client.read_to_string(&mut reply).await.unwrap();
         }
-        tokio::time::timeout(Duration::from_secs(20), sentinel.run(&stop)).await.expect("the event never came");
+        tokio::time::timeout(Duration::from_secs(8), sentinel.run(&stop)).await.expect("the event never came");
         reply
     }
 
@@ -110,7 +111,10 @@ async fn a_wedge_in_receipts_is_respawned_fresh_and_the_receipts_are_put_aside()
     machine.write("turns", &(old + &"{\"end\":\"refused\"}\r\n\r\n".repeat(2)));
     machine.watch("respawned", None).await;
     assert_eq!(machine.events(), ["suspected", "confirmed", "respawning", "respawned"]);
-    assert_eq!(machine.read("calls"), "kill-session|-t|=ada\nnew-session|-d|-s|ada|-c|FOLDER|--|env|agent\n");
+    assert_eq!(
+        machine.read("calls"),
+        "kill-session|-t|=ada\nnew-session|-d|-s|ada|-c|FOLDER|--|env|agent\nlook\nlook\nlook\n"
+    );
     assert!(machine.read("turns").is_empty() && machine.read("turns.previous").contains("refused"));
 }
 
@@ -124,11 +128,37 @@ async fn a_reaped_session_is_resumed_by_a_later_sentinel() {
     let calls = [
         "kill-session|-t|=ada",
         r"new-session|-d|-s|ada|-c|FOLDER|--|env|agent|--resume=c-1|a\;",
+        "look",
+        "look",
+        "look",
         "load-buffer|-b|redloop-ada|- $(ls); C-c",
         "paste-buffer|-p|-d|-b|redloop-ada|-t|=ada:{start}.{top-left}",
         "send-keys|-t|=ada:{start}.{top-left}|Enter",
     ];
     assert_eq!(machine.read("calls").lines().collect::<Vec<_>>(), calls);
+}
+
+#[tokio::test]
+async fn a_session_that_died_is_resumed_and_a_second_death_is_escalated() {
+    let machine = Machine::new("", "");
+    machine.write("panes", "1\n");
+    machine.write("tmux.sh", &TMUX.replace("echo 0", "echo 1"));
+    machine.watch("escalated", Some(r#"{"sessionName":"ada"}"#)).await;
+    assert!(machine.read("escalated").contains("the agent exited at once"));
+
+    let machine = Machine::new("", "");
+    fs::remove_file(machine.0.path().join("panes")).unwrap();
+    machine.write("tmux.sh", &TMUX.replace("echo 0", "echo 1"));
+    machine.watch("escalated", Some(r#"{"sessionName":"ada"}"#)).await;
+    assert_eq!(machine.read("calls"), "new-session|-d|-s|ada|-c|FOLDER|--|env|agent|--resume=c-1|a\\;\n");
+}
+
+#[tokio::test]
+async fn a_configured_family_is_watched_for() {
+    let machine = Machine::new("", "[[families]]\nkind = 'mill'\nsignatures = ['no more grain']\nrepeats = 1");
+    machine.write("screen", "❯ go on\n■ No more grain.\n");
+    machine.watch("escalated", None).await;
+    assert!(machine.read("escalated").starts_with("ada mill\n"));
 }
 
 #[tokio::test]

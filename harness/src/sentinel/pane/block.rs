@@ -42,3 +42,18 @@ fn wraps(first: &str, above: &str, line: &str) -> bool {
     let width = |text: &str| text.chars().count();
     !first.is_empty() && !above.is_empty() && width(above) + width(first_word(line)) + SLACK > width(first)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_unindented_line_continues_output_only_if_its_first_word_had_no_room_above() {
+        let sizes = |capture| blocks(capture).iter().map(|block| block.lines).collect::<Vec<_>>();
+        assert_eq!(sizes("■ twelve ch.\nfive.\nfive. and more"), [3]);
+        assert_eq!(sizes("■ twelve ch.\nfive.\nfour and more"), [2, 1]);
+        assert_eq!(sizes("■ twelve ch.\nfive.\nas and more"), [2, 1]);
+        assert_eq!(sizes("■ short\n\nan-unbroken-line"), [1, 1]);
+        assert_eq!(sizes("❯ a message\nanswer"), [1, 1]);
+    }
+}

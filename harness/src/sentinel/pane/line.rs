@@ -63,3 +63,43 @@ pub(super) fn opening(line: &str, above: Option<Marker>) -> Option<(Marker, &str
 pub(super) fn first_word(line: &str) -> &str {
     line.split_once(' ').map_or(line, |(word, _)| word)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::Marker::*;
+    use super::*;
+
+    #[test]
+    fn a_marker_counts_only_in_its_place() {
+        for (line, above, expected) in [
+            (" ❯ go", None, Some(Prompt)),
+            ("  ❯ go", None, None),
+            ("> 2 more", None, Some(Prompt)),
+            ("> 2 maximum", Some(Note), None),
+            ("> go", Some(Note), Some(Prompt)),
+            ("  > go", None, None),
+            (">>> go", None, None),
+            ("! ls", None, Some(Shell)),
+            ("! ls", Some(Note), None),
+            ("  ! ls", None, None),
+            ("!important", None, None),
+            ("ada:~$ ls", None, Some(Shell)),
+            (" ada:~$ ls", None, None),
+            ("   ⏺ text", Some(Prompt), Some(Reply)),
+            ("    ⏺ text", Some(Prompt), None),
+            ("  ■ text", Some(Reply), None),
+            ("   ⎿ text", None, Some(Note)),
+            ("    ⎿ text", None, None),
+            ("  ⎿ ☐ text", None, Some(Task)),
+            ("     ☐ text", None, Some(Task)),
+            ("* Working", None, Some(Status)),
+            ("  * an item", None, None),
+            ("*emphasis*", None, None),
+            ("────", None, Some(Rule)),
+            ("  ────", None, None),
+            ("text", None, None),
+        ] {
+            assert_eq!(opening(line, above).map(|(marker, _)| marker), expected, "{line:?} under {above:?}");
+        }
+    }
+}
