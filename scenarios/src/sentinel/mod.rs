@@ -9,6 +9,8 @@ use redloop_harness::CancellationToken;
 use redloop_harness::sentinel::{Classifier, Policy, Receipt, Recovery, RefreshRoute, Sentinel, TurnEnd};
 use redloop_sim::{Agent, Declared, Input, Outcome, REFRESH_TOKEN, Seat, Session, Turn, World, scenario};
 
+use serde::Deserialize;
+
 use self::careless::Careless;
 use self::machine::Machine;
 
@@ -55,7 +57,12 @@ impl Agent for Watched {
                 post.receipts.borrow_mut().push(Receipt { message: message.clone(), end: TurnEnd::Running });
             }
             let outcome = self.harness.turn(turn).await;
-            let end = serde_json::from_value(outcome.reported["receipt"].clone()).expect("the seat reports a receipt");
+            // The host may fail before it gets to call the agent.
+            let end = outcome
+                .reported
+                .get("receipt")
+                .and_then(|end| TurnEnd::deserialize(end).ok())
+                .unwrap_or(TurnEnd::Failed);
             post.receipts.borrow_mut().push(Receipt { message, end });
             outcome
         })
@@ -67,6 +74,8 @@ impl Agent for Watched {
 
     fn background(&self) -> LocalBoxFuture<'_, ()> {
         Box::pin(async {
+            // The sessions begin first.
+            tokio::task::yield_now().await;
             let sentinel = Sentinel::new(self.policy, Classifier::default(), &self.machine, &self.machine);
             let route = RefreshRoute::new(&sentinel, REFRESH_TOKEN);
             let callers = stream::repeat(()).then(|()| self.machine.world.accept_refresh());

@@ -51,6 +51,8 @@ pub struct SessionScript {
     pub careless: Option<Protocol>,
     /// What the sentinel sees. With none, the seed chooses. A careless agent has only a pane.
     pub view: Option<View>,
+    /// How many lines of output its pane keeps. With none, the seed chooses between a screenful and 2,000.
+    pub scrollback: Option<NonZeroUsize>,
     /// What the machine fails to do at first.
     pub breaks: Option<Breakage>,
     /// In order.

@@ -20,6 +20,12 @@ fn check(evidence: &Evidence, checks: &mut Checks) {
                     lasted.map_or("progress since the suspicion".into(), |lasted| format!("only {}", spoken(lasted)));
                 (format!("session {} confirmed after {} without progress", life.session, spoken(WINDOW)), seen)
             });
+            let has_failed_again = suspected_wedge(&moment.before).is_some_and(|since| moment.before.shown >= since);
+            checks.require(
+                moment.before.busy_since.is_none() || has_failed_again || lasted >= Some(2 * WINDOW),
+                moment.stamp,
+                || (format!("session {}'s running turn to be waited for", life.session), "a confirmation"),
+            );
         }
         for kill in life.recoveries() {
             let is_confirmed =

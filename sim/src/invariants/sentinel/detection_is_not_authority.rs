@@ -1,9 +1,9 @@
 //! Only `live` kills unasked. A confirmed wedge is respawned or escalated, once, and so is every failure of the machine.
 
-use super::life::{Life, Moment};
+use super::life::{Life, Moment, POLL, WINDOW};
 use crate::invariants::{Checks, Evidence, Invariant, Severity, counted};
 use crate::scenario::{Breakage, Recovery};
-use crate::trace::Watch;
+use crate::trace::{Watch, spoken};
 
 pub(super) const INVARIANT: Invariant = Invariant {
     name: "detection-is-not-authority",
@@ -52,10 +52,20 @@ fn check_case(life: &Life, confirmed: &Moment, checks: &mut Checks) {
     let broke =
         case.iter().any(|moment| matches!(moment.event, Watch::Broke { what: Breakage::Kill | Breakage::Spawn }));
     let held_up = case.iter().find(|moment| moment.logs("escalated")).is_some_and(|escalated| {
-        let was_busy =
-            escalated.before.busy_since.is_some() && escalated.stamp.at >= confirmed.stamp.at + super::life::WINDOW;
+        let was_busy = escalated.before.busy_since.is_some() && escalated.stamp.at >= confirmed.stamp.at + WINDOW;
         was_busy || super::refresh_is_guarded::is_spent(life, escalated)
     });
+    if let Some(verdict) = case.iter().find(|moment| verdicts.iter().any(|name| moment.logs(name))) {
+        // Only a running turn is a reason to wait, and only for one more window.
+        let free_since = if verdict.before.busy_since.is_some() { verdict.stamp.at } else { verdict.before.shown };
+        let due = free_since.clamp(confirmed.stamp.at, confirmed.stamp.at + WINDOW) + POLL;
+        checks.require(verdict.stamp.at <= due, verdict.stamp, || {
+            (
+                "the confirmation acted on at once",
+                format!("a delay of {}", spoken(verdict.stamp.at - confirmed.stamp.at)),
+            )
+        });
+    }
     let expected: &[_] = match life.recovery {
         _ if done.is_empty() && case.iter().any(is_overtaken) => &[],
         Recovery::DetectOnly => &["escalated"],

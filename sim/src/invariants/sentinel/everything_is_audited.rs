@@ -1,6 +1,6 @@
 //! Each transition is a line of the audit log, and a respawn reports the messages that it drops.
 
-use super::life::{Life, Moment, SCAN};
+use super::life::{Life, Moment, POLL, SCAN};
 use crate::invariants::{Checks, Evidence, Invariant, Severity};
 use crate::scenario::Breakage;
 use crate::trace::{Logged, Watch};
@@ -24,9 +24,10 @@ fn check(evidence: &Evidence, checks: &mut Checks) {
                 Watch::Spawned { .. } => ("respawned", after("respawned")),
                 Watch::Broke { what: Breakage::Escalation } => ("escalation-failed", after("escalation-failed")),
                 Watch::Broke { what: Breakage::Look } => ("one unreadable", life.logged("unreadable").count() == 1),
-                Watch::Answered { status: 202, .. } => {
-                    ("refresh-requested", before("refresh-requested") || after("refresh-requested"))
-                }
+                Watch::Answered { status: 202, .. } => (
+                    "refresh-requested",
+                    life.logged("refresh-requested").any(|it| it.stamp.at.abs_diff(moment.stamp.at) < POLL),
+                ),
                 Watch::Logged(line) if line.name == "respawning" => {
                     check_dropped(life, moment, line, checks);
                     continue;

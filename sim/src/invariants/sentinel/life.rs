@@ -40,6 +40,8 @@ pub(crate) struct State<'a> {
     pub busy_since: Option<Duration>,
     /// When the session last showed anything new.
     pub changed: Duration,
+    /// When a turn last ended.
+    pub shown: Duration,
     /// How many turns have begun.
     pub turns: usize,
     /// How many turns in a row, up to the latest that ended, are shown as rejected.
@@ -120,7 +122,8 @@ impl<'a> Life<'a> {
     }
 
     /// Demands that `wedge`, for as long as it shows, is confirmed within a scan and a window of its last needed failure.
-    /// A turn that is running when the window may end could still succeed, so its failure is needed too.
+    /// A turn that is running when the window may end could still succeed, so its failure is needed too,
+    /// or else one more window.
     pub(super) fn require_confirmation(&self, wedge: Wedge, checks: &mut Checks) {
         let due = wedge.needed.at + SCAN + WINDOW;
         let mut deadline = due;
@@ -129,7 +132,7 @@ impl<'a> Life<'a> {
                 return;
             }
             if moment.before.busy_since.is_some_and(|since| since <= due) {
-                deadline = deadline.max(moment.stamp.at + POLL);
+                deadline = deadline.max(moment.stamp.at + POLL).min(due + WINDOW);
             }
             if moment.logs("confirmed") || moment.stamp.at > deadline {
                 return checks.require(moment.stamp.at <= deadline, moment.stamp, || {
@@ -177,7 +180,7 @@ impl<'a> State<'a> {
 
     fn show(&mut self, stamp: Stamp, sign: Sign) {
         let previous = self.last_sign.replace(sign);
-        (self.busy_since, self.changed) = (None, stamp.at);
+        (self.busy_since, self.changed, self.shown) = (None, stamp.at, stamp.at);
         self.rejections = if sign == Sign::NoRejection { 0 } else { self.rejections + 1 };
         let family = match (previous, sign) {
             (_, Sign::ThinkingBlock) => Some("thinking-block-400"),

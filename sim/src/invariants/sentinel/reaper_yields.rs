@@ -1,6 +1,6 @@
 //! The reaper stops only a session that is idle and under no suspicion, and speaks up once for each that is.
 
-use super::life::{Life, SCAN};
+use super::life::{Life, Moment, SCAN};
 use crate::invariants::{Checks, Evidence, Invariant, Severity};
 use crate::trace::{Watch, spoken};
 
@@ -13,7 +13,7 @@ pub(super) const INVARIANT: Invariant = Invariant {
 
 fn check(evidence: &Evidence, checks: &mut Checks) {
     for life in &evidence.lives {
-        let reaps = |moment: &&super::life::Moment| {
+        let reaps = |moment: &&Moment| {
             moment.logs("would-reap") || (*moment.event == Watch::Killed && !moment.before.respawning)
         };
         let mut last_spell = None;

@@ -17,11 +17,13 @@ pub(super) use self::route::Callers;
 pub use self::route::REFRESH_TOKEN;
 use super::{Session, World};
 use crate::scenario::{Breakage, Recovery, SessionScript, View};
-use crate::trace::{EventKind, Logged, Watch};
+use crate::trace::{EventKind, Halt, Logged, Watch};
 use crate::wire::{ErrorKind, Protocol};
 
 /// How long looks fail, where they do.
 const BLIND_FOR: Duration = Duration::from_secs(30);
+/// A sentinel that looks more often while no time passes is spinning.
+const MOST_LOOKS_AT_ONE_TIME: u32 = 50;
 const SPAWN_TAKES: Duration = Duration::from_secs(2);
 
 /// What the seed has made of a scenario's `[sentinel]` table.
@@ -68,6 +70,8 @@ pub(super) struct TerminalState {
     /// The next look takes a moment, in which the step that was waiting begins.
     slow_look: bool,
     wake: Arc<Notify>,
+    /// When the latest look was, and how many there have been at that time.
+    looks: (Duration, u32),
 }
 
 /// Whether an error is a lasting rejection of what was sent, and no trouble with the service or the account.
@@ -114,7 +118,16 @@ impl Terminal {
 
     /// Looks at it.
     pub async fn look(&self) -> io::Result<Sight> {
-        if self.script().breaks == Some(Breakage::Look) && self.session.world.elapsed() < BLIND_FOR {
+        let now = self.session.world.elapsed();
+        let looks = self.with(|state| {
+            state.looks = (now, if state.looks.0 == now { state.looks.1 + 1 } else { 1 });
+            state.looks.1
+        });
+        if looks > MOST_LOOKS_AT_ONE_TIME {
+            self.session.halt(Halt::Runaway);
+            return std::future::pending().await;
+        }
+        if self.script().breaks == Some(Breakage::Look) && now < BLIND_FOR {
             return Err(self.breakage(Breakage::Look));
         }
         if self.with(|state| std::mem::take(&mut state.slow_look)) {
@@ -218,7 +231,7 @@ impl Terminal {
 
     fn with<T>(&self, use_state: impl FnOnce(&mut TerminalState) -> T) -> T {
         let new = || TerminalState {
-            pane: Pane::new(&mut self.session.world.dice(("pane", self.number()))),
+            pane: Pane::new(&mut self.session.world.dice(("pane", self.number())), self.script().scrollback),
             process: CancellationToken::new(),
             conversation: 1,
             has_resume_entry: false,
@@ -229,6 +242,7 @@ impl Terminal {
             awaited: None,
             slow_look: false,
             wake: Arc::default(),
+            looks: Default::default(),
         };
         self.session.with_state(|state| use_state(state.terminal.get_or_insert_with(|| Box::new(new()))))
     }

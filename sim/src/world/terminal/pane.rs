@@ -1,6 +1,7 @@
 //! Draws a session as a terminal agent would, at a seeded width and in a seeded style.
 
 use std::collections::VecDeque;
+use std::num::NonZeroUsize;
 
 use crate::chance::Dice;
 
@@ -24,7 +25,7 @@ pub(super) struct Pane {
 }
 
 impl Pane {
-    pub(super) fn new(dice: &mut Dice) -> Self {
+    pub(super) fn new(dice: &mut Dice, scrollback: Option<NonZeroUsize>) -> Self {
         let width = dice.between(32..=200) as usize;
         let (prompt, newline) = (*dice.pick(&["❯ ", "> ", "› "]), *dice.pick(&["\n", "\r\n"]));
         let rule = "─".repeat(width - 2);
@@ -46,7 +47,7 @@ impl Pane {
             colour: dice.pick::<&str>(&["", "", "\x1b[38;5;211m"]),
             newline,
             // Three failed turns always fit.
-            scrollback: *dice.pick(&[2400 / width + 16, 2000]),
+            scrollback: scrollback.map_or(*dice.pick(&[2400 / width + 16, 2000]), NonZeroUsize::get),
             bottom: bottom.replace('\n', newline),
             lines: VecDeque::new(),
             is_working: false,
