@@ -44,6 +44,7 @@ async fn a_call_that_no_provider_would_take_back_is_mended() {
         let mended = json!({"type": "function", "id": "call_renamed_0", "function": function});
         let sent = server.requests()[1].body()["messages"][1].clone();
         assert_eq!(sent, json!({"role": "assistant", "content": Value::Null, "tool_calls": [mended]}));
+        assert_eq!(server.requests()[1].body()["messages"][2]["content"], "Error: there is no such tool");
     }
 }
 
