@@ -58,7 +58,7 @@ BUGS = {
 
 
 def test_the_careful_agent_passes_1000_seeds_of_the_whole_suite():
-    report = redloop("run", "--seeds", 1000, "--", "node", CAREFUL, status=0)
+    report = redloop("run", "--seeds", 1000, "--jobs", 4, "--", "node", CAREFUL, status=0)
     assert max(scenario["runs"] for scenario in report["scenarios"]) == 1000
     assert [it["name"] for it in report["scenarios"] if it["advice"] or it["not_observed"]] == []
 

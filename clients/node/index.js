@@ -26,7 +26,8 @@ export const tool = (name, body, { timeoutMs } = {}) => {
   return /** @this {unknown} @returns {Promise<any>} */ async function (...args) {
     if (!process.env.REDLOOP_URL) return body.apply(this, args);
     const [input, context] = /** @type {any[]} */ (args);
-    const limit = { signal: context?.abortSignal ?? context?.signal, timeoutMs };
+    // A cancel must not hide from the lab that the body starts, or has had its effect.
+    const limit = { signal: context?.abortSignal ?? context?.signal, timeoutMs, mustArrive: true };
     const { ticket } = await post(`${pathOf(name)}/start`, input, limit);
     let result;
     try {

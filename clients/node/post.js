@@ -12,10 +12,11 @@ export class UnknownEffect extends ToolError {}
  * One POST to the lab. It does without `fetch`, which gives up on a worker that has waited for five minutes.
  * @param {string} path
  * @param {unknown} body
- * @param {import("./index.js").CallOptions} options
+ * @param {import("./index.js").CallOptions & { mustArrive?: boolean }} options
+ *   With `mustArrive`, the signal ends only the wait for the reply.
  * @returns {Promise<any>}
  */
-export async function post(path, body, { key, signal, timeoutMs } = {}) {
+export async function post(path, body, { key, signal, timeoutMs, mustArrive } = {}) {
   const root = process.env.REDLOOP_URL;
   if (!root)
     throw new Error("REDLOOP_URL is not set: simulated tools exist only under `redloop run` or `redloop serve`");
@@ -27,9 +28,9 @@ export async function post(path, body, { key, signal, timeoutMs } = {}) {
   let response, reply;
   try {
     response = await new Promise((resolve, reject) => {
-      // The signal counts only once the request is out, so that it cannot hide an effect from the lab.
       const listen = () => (signal?.aborted ? abort() : signal?.addEventListener("abort", abort));
-      sent.on("response", resolve).on("error", reject).end(content, listen);
+      sent.on("response", resolve).on("error", reject).end(content, mustArrive ? listen : undefined);
+      if (!mustArrive) listen();
     });
     reply = /** @type {any} */ (await json(response));
   } catch (error) {

@@ -67,6 +67,17 @@ test("a body that throws has no effect", async () => {
   assert.deepEqual(await served(null, () => assert.rejects(refund({}), SyntaxError)), [1, 0]);
 });
 
+test("a call that is cancelled before it is sent has no effect", async () => {
+  const counts = await served(null, async () => {
+    await tool("lookup", () => 7)({});
+    const cancel = new AbortController();
+    const call = callTool("refund", {}, { signal: cancel.signal });
+    cancel.abort();
+    await assert.rejects(call);
+  });
+  assert.deepEqual(counts, [1, 1]);
+});
+
 test("a lost reply is retried safely under its key", async () => {
   const counts = await served("lose-reply", async () => {
     await assert.rejects(callTool("refund", {}, { key: "first" }), UnknownEffect);

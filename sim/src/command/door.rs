@@ -9,9 +9,11 @@ use serde::Deserialize;
 use tokio::sync::{OwnedSemaphorePermit, mpsc, oneshot};
 use tokio::time::{Instant, sleep, timeout};
 
+use super::load::waited_for_cpu;
 use crate::world::World;
 use crate::world::server::{Answered, Reset, json_response, refuse};
 
+const NEXT_TURN: &str = "/worker/next";
 /// How long a worker must be silent after a cancelled turn.
 const SILENCE: Duration = Duration::from_millis(100);
 /// How long the work that a turn left behind is waited for.
@@ -26,11 +28,15 @@ struct State {
     /// Held until the process is first heard from.
     starting: Option<OwnedSemaphorePermit>,
     visitor: Option<Visitor>,
+    /// In a cancelled turn: the process, and how long it had waited for a core by then.
+    interrupted: Option<(u32, Duration)>,
+    lag: Duration,
 }
 
 /// What is known of the current process.
 struct Visitor {
     posts: mpsc::UnboundedSender<Post>,
+    has_spoken: bool,
     /// It says so once, as it starts, and that holds for all its runs.
     observes_tools: bool,
     /// Each request that waits for its answer holds a clone.
@@ -63,9 +69,16 @@ impl Door {
         (state.world, state.starting) = (Some(world.clone()), starting);
     }
 
-    pub(super) fn close(&self) {
+    /// Ends the run, and gives the time by which a busy machine held up the requests that followed a cancel.
+    pub(super) fn close(&self) -> Duration {
         let mut state = self.state();
         (state.world, state.starting) = (None, None);
+        std::mem::take(&mut state.lag)
+    }
+
+    /// Names the process whose turn has just been cancelled, or none as a turn begins.
+    pub(super) fn set_interrupted(&self, process: Option<u32>) {
+        self.state().interrupted = process.map(|process| (process, waited_for_cpu(process)));
     }
 
     /// Expects a new process, and gives the posts that it will make if it is a worker.
@@ -73,12 +86,18 @@ impl Door {
         let (posts, received) = mpsc::unbounded_channel();
         self.state().visitor = Some(Visitor {
             posts,
+            has_spoken: false,
             observes_tools: false,
             requests: Arc::default(),
             running_tools: 0,
             quiet_from: Instant::now(),
         });
         received
+    }
+
+    /// Whether the process has yet to ask for anything. A wrapper announces its tool in the middle of the imports.
+    pub(super) fn is_starting(&self) -> bool {
+        self.state().visitor.as_ref().is_some_and(|visitor| !visitor.has_spoken)
     }
 
     /// Waits for what a worker's turn left running, such as a tool in a thread, so that it counts in this run and not
@@ -102,14 +121,18 @@ impl Door {
         let (world, posts, open) = {
             let mut state = self.state();
             state.starting = None;
+            if let Some((process, before)) = state.interrupted.filter(|_| path != NEXT_TURN) {
+                state.lag = state.lag.max(waited_for_cpu(process).saturating_sub(before));
+            }
             let visitor = state.visitor.as_mut().ok_or(Reset)?;
+            visitor.has_spoken |= path != "/tools";
             visitor.observes_tools |= path == "/tools";
             // Counted on arrival, since its caller may leave before the answer.
             visitor.running_tools = visitor.running_tools.saturating_sub(is_tool_step(&path, "finish").into());
             let (posts, open) = (visitor.posts.clone(), visitor.requests.clone());
             (state.world.clone().ok_or(Reset)?, posts, open)
         };
-        if path == "/worker/next" {
+        if path == NEXT_TURN {
             drop((world, open));
             return next_turn(&posts, request.body()).await;
         }

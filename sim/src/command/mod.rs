@@ -2,6 +2,7 @@
 
 mod door;
 mod environment;
+mod load;
 mod process;
 mod station;
 

@@ -47,6 +47,10 @@ impl Process {
         self.group.map(|group| kill_process_group(group, Signal::INT));
     }
 
+    pub(super) fn id(&self) -> Option<u32> {
+        self.child.id()
+    }
+
     pub(super) fn has_exited(&mut self) -> bool {
         !matches!(self.child.try_wait(), Ok(None))
     }

@@ -6,6 +6,7 @@
 use std::cell::RefCell;
 use std::io;
 use std::sync::Arc;
+use std::time::Duration;
 
 use futures_util::future::LocalBoxFuture;
 use serde_json::json;
@@ -84,7 +85,9 @@ impl Station {
             }
             world.take_trace()
         }));
-        self.door.close();
+        // A request that was under way at a cancel arrives that much later, through no fault of the agent.
+        let lag = self.door.close();
+        let played = played.map(|trace| Trace { slack: trace.slack + lag, ..trace });
         match occupant.cannot_start.into_inner() {
             Some(error) => Err(InputError::new(format_args!(
                 "cannot start {:?}: {error}",
@@ -125,6 +128,7 @@ impl Occupant<'_> {
     async fn work(&self, mut worker: Worker, turn: &Turn) -> Result<String, String> {
         let job = json!({"prompt": turn.prompt(), "turn": turn.session.turn()}).to_string();
         let mut is_interrupted = false;
+        self.station.door.set_interrupted(None);
         loop {
             worker.waiting.take().map(|waiting| waiting.send(job.clone()));
             tokio::select! {
@@ -140,7 +144,14 @@ impl Occupant<'_> {
                 }
                 () = turn.cancel.cancelled(), if !is_interrupted => {
                     is_interrupted = true;
+                    self.station.door.set_interrupted(worker.process.id());
                     worker.process.interrupt();
+                }
+                // Imports on a busy machine, or a build, are no hang. The time cap still ends them.
+                () = tokio::time::sleep(Duration::from_secs(1)), if self.station.door.is_starting() => {
+                    if self.station.door.is_starting() {
+                        turn.session.excuse(Duration::ZERO);
+                    }
                 }
             }
         }

@@ -151,7 +151,7 @@ impl Session {
     }
 
     /// The agent has a reason to be quiet for this long.
-    pub(super) fn excuse(&self, wait: Duration) {
+    pub(crate) fn excuse(&self, wait: Duration) {
         let until = self.world.elapsed() + wait;
         self.with_state(|state| state.quiet_from = state.quiet_from.max(until));
     }
