@@ -29,7 +29,10 @@ export async function post(path, body, { key, signal, timeoutMs, mustArrive } = 
   try {
     response = await new Promise((resolve, reject) => {
       const listen = () => (signal?.aborted ? abort() : signal?.addEventListener("abort", abort));
-      sent.on("response", resolve).on("error", reject).end(content, mustArrive ? listen : undefined);
+      sent
+        .on("response", resolve)
+        .on("error", reject)
+        .end(content, mustArrive ? listen : undefined);
       if (!mustArrive) listen();
     });
     reply = /** @type {any} */ (await json(response));

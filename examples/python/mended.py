@@ -34,7 +34,8 @@ async def whole_replies(
     return reply
 
 
-agent = create_agent(ChatOpenAI(model="gpt-5", streaming=True), [refund], middleware=[whole_replies])
+# In a stream, LangChain completes broken JSON by itself, even when the reply has its finish reason.
+agent = create_agent(ChatOpenAI(model="gpt-5", disable_streaming=True), [refund], middleware=[whole_replies])
 
 
 async def answer(turn: redloop.Turn) -> str:
