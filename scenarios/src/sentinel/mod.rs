@@ -52,18 +52,23 @@ impl Agent for Watched {
             return Box::pin(self.careless.turn(protocol, turn));
         }
         Box::pin(async move {
-            let message = turn.prompt().to_owned();
-            if let Input::Message(_) = turn.input {
+            if let Input::Message(message) = &turn.input {
                 post.receipts.borrow_mut().push(Receipt { message: message.clone(), end: TurnEnd::Running });
             }
             let outcome = self.harness.turn(turn).await;
+            // A request for approval does not end the turn, and nor does an answer that was not due.
+            if outcome.approval.is_some() || outcome.reason == "not-pending" {
+                return outcome;
+            }
             // The host may fail before it gets to call the agent.
             let end = outcome
                 .reported
                 .get("receipt")
                 .and_then(|end| TurnEnd::deserialize(end).ok())
                 .unwrap_or(TurnEnd::Failed);
-            post.receipts.borrow_mut().push(Receipt { message, end });
+            let mut receipts = post.receipts.borrow_mut();
+            let message = receipts.last().map(|started| started.message.clone()).unwrap_or_default();
+            receipts.push(Receipt { message, end });
             outcome
         })
     }
