@@ -1,6 +1,7 @@
 //! The `redloop` command: arguments in, reports out.
 
 mod evals;
+mod import;
 mod interrupt;
 mod list;
 mod mutate;
@@ -33,6 +34,8 @@ enum Command {
     List(list::Args),
     /// Stand in for the providers and tools on 127.0.0.1, and give a verdict at Ctrl-C
     Serve(serve::Args),
+    /// Turn recorded provider traffic into a scenario, and say where it went wrong
+    Import(import::Args),
     /// Break the source on purpose, in a copy, and demand that the tests go red
     Mutate(mutate::Args),
     /// Find and recover wedged agent sessions
@@ -47,6 +50,7 @@ fn main() -> ExitCode {
         Command::Replay(args) => replay::run(args),
         Command::List(args) => list::run(&args),
         Command::Serve(args) => serve::run(&args),
+        Command::Import(args) => import::run(args),
         Command::Mutate(args) => mutate::run(&args),
         Command::Sentinel(args) => Ok(sentinel::run(args)),
         Command::Evals(args) => Ok(evals::run(args)),
