@@ -14,6 +14,8 @@ const MOST_TURNS: u64 = 10_000;
 type Mistake = (String, String);
 
 pub(super) fn parse(origin: &str, text: &str) -> Result<Scenario, InputError> {
+    // The parser keeps a CR inside a multi-line string, where it would change a prompt and every digest.
+    let text = &text.replace("\r\n", "\n");
     let document = DeTable::parse(text).map_err(|error| InputError::from_toml(origin, text, &error))?;
     let refuse = |(path, message): Mistake| InputError::at(origin, text, span_of(document.get_ref(), &path), &message);
     if document.get_ref().is_empty() {
