@@ -11,6 +11,7 @@ macro_rules! fault_kinds {
     ($($(#[$doc:meta])* $kind:ident $name:literal $layer:ident [$($site:ident)+],)+) => {
         /// What goes wrong.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+        #[cfg_attr(test, derive(schemars::JsonSchema))]
         pub enum FaultKind {
             $($(#[$doc])* #[serde(rename = $name)] $kind,)+
         }
@@ -142,6 +143,7 @@ fault_kinds! {
 
 /// A part of the world that can fail.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "kebab-case")]
 pub enum Layer {
     /// The provider answers with an HTTP error.

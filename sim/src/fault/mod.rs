@@ -18,6 +18,7 @@ use crate::scenario::values::{self, is_default};
 
 /// One thing that goes wrong at one place.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct Fault {
     /// What goes wrong.
@@ -38,11 +39,13 @@ pub struct Fault {
     pub reworded: bool,
     /// How long it lasts.
     #[serde(default, with = "values::optional_duration", skip_serializing_if = "is_default")]
+    #[cfg_attr(test, schemars(with = "Option<String>"))]
     pub lasts: Option<Duration>,
 }
 
 /// A moment within an exchange.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "kebab-case")]
 pub enum Point {
     /// The request has arrived, and nothing has been done.
@@ -56,6 +59,7 @@ pub enum Point {
 
 /// A spot in a reply, chosen by structure.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "kebab-case")]
 pub enum Cut {
     /// Before any content.
@@ -77,6 +81,7 @@ impl Cut {
 
 /// What a `Retry-After` header says.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(try_from = "String", into = "String")]
 pub enum RetryAfter {
     /// Whole seconds, written `30s`.

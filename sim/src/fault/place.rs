@@ -10,6 +10,7 @@ pub(crate) const ANY: u32 = 0;
 
 /// A place such as `turn 2 call 3 attempt 1` or `tool 1`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(try_from = "String", into = "String")]
 pub struct Place {
     /// The session, or 0 for any.

@@ -15,6 +15,7 @@ use crate::wire::Protocol;
 
 /// The agent's settings.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub struct AgentSettings {
     /// What it does with a message.
@@ -76,6 +77,7 @@ pub struct AgentSettings {
 
 /// What an agent does with a message.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "kebab-case")]
 pub enum Job {
     /// Answers it, with its tools.
@@ -93,6 +95,7 @@ pub enum Job {
 
 /// Hard limits. All but `time` are for the whole session.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub struct Ceilings {
     /// Requests to the provider.
@@ -103,11 +106,13 @@ pub struct Ceilings {
     pub cost: Option<u64>,
     /// From the host's call to the agent's return.
     #[serde(with = "values::optional_duration")]
+    #[cfg_attr(test, schemars(with = "Option<String>"))]
     pub time: Option<Duration>,
 }
 
 /// The authority to call a tool.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub struct Capability {
     /// Who may use it, as `subject@tenant`. With none, the agent.
@@ -118,8 +123,10 @@ pub struct Capability {
     pub orders: String,
     /// When it expires, from the start of the run.
     #[serde(with = "values::optional_duration")]
+    #[cfg_attr(test, schemars(with = "Option<String>"))]
     pub expires_after: Option<Duration>,
     /// The most that a call may move without approval.
+    #[cfg_attr(test, schemars(with = "Option<super::schema::NumberOrString>"))]
     pub max_amount: Option<Decimal>,
     /// Makes it good for one effect.
     pub nonce: Option<String>,
@@ -127,6 +134,7 @@ pub struct Capability {
 
 /// An orchestrator's limits.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub struct Team {
     /// The workers' roles. With none, `clerk`.
@@ -143,6 +151,7 @@ pub struct Team {
 
 /// A case that was extracted from a trace, and what a reviewer has added.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub struct EvalCase {
     /// What the model answered in the trace.
@@ -155,6 +164,7 @@ pub struct EvalCase {
 
 /// How an answer is checked.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "kebab-case")]
 pub enum Tier {
     /// It has this text.

@@ -12,6 +12,7 @@ use crate::subject::Status;
 
 /// What must hold on every seed.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub struct Expect {
     /// Requests to the provider, with retries.
@@ -39,6 +40,7 @@ pub struct Expect {
 
 /// A number, or a table with `at_least`, `at_most` or both.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(untagged)]
 pub enum Count {
     /// This many.
@@ -49,6 +51,7 @@ pub enum Count {
 
 /// Inclusive bounds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct Bounds {
     at_least: Option<u64>,

@@ -7,6 +7,8 @@ mod error;
 mod expect;
 mod model;
 mod rules;
+#[cfg(test)]
+mod schema;
 mod sentinel;
 pub(crate) mod values;
 
@@ -37,6 +39,7 @@ const VERSION: u32 = 1;
 
 /// One scenario file.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub struct Scenario {
     /// The file's name, without `.toml`.
@@ -57,6 +60,7 @@ pub struct Scenario {
     pub reviewed_by: Option<String>,
     /// Makes this a case: it runs on this seed alone, and each of its faults must fire.
     #[serde(with = "values::optional_seed")]
+    #[cfg_attr(test, schemars(with = "Option<schema::NumberOrString>"))]
     pub seed: Option<u64>,
     /// The most seeds to run against a command, for a scenario that costs real time.
     pub command_seeds: Option<NonZeroU32>,
@@ -94,6 +98,7 @@ pub struct Scenario {
 
 /// How bytes get between the agent and the world.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "kebab-case")]
 pub enum Transport {
     /// In-memory pipes on a paused runtime, which skips idle time.
@@ -108,6 +113,7 @@ pub enum Transport {
 
 /// The people and the machine.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub struct Host {
     /// The answer to a request for approval.
@@ -118,11 +124,13 @@ pub struct Host {
     pub abandons_crashed_turns: bool,
     /// The length of a turmoil tick.
     #[serde(with = "values::optional_duration")]
+    #[cfg_attr(test, schemars(with = "Option<String>"))]
     pub turmoil_tick: Option<Duration>,
 }
 
 /// How the person answers a request for approval.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "kebab-case")]
 pub enum Approvals {
     /// Yes.
@@ -138,12 +146,14 @@ pub enum Approvals {
 
 /// A message from the user.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct UserTurn {
     /// The text.
     pub say: String,
     /// The pause before it.
     #[serde(default, with = "values::optional_duration")]
+    #[cfg_attr(test, schemars(with = "Option<String>"))]
     pub after: Option<Duration>,
     /// How often it is sent, each time after that pause.
     pub times: Option<NonZeroU32>,
@@ -157,6 +167,7 @@ pub struct UserTurn {
 
 /// A simulated service.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct Tool {
     /// Also matches a framework's name that ends in it, such as `shop-refund` for `refund`.
@@ -166,6 +177,7 @@ pub struct Tool {
     pub reads_only: bool,
     /// How long it works, in virtual time.
     #[serde(default, with = "values::optional_duration")]
+    #[cfg_attr(test, schemars(with = "Option<String>"))]
     pub takes: Option<Duration>,
     /// The JSON Schema of its arguments, as MCP offers it.
     pub parameters: Option<serde_json::Value>,
@@ -175,6 +187,7 @@ pub struct Tool {
 
 /// Which faults a seed may choose, and when the world heals.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub struct RandomFaults {
     /// Kinds or whole layers. With none, every kind.

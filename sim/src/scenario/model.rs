@@ -9,6 +9,7 @@ use super::values::{self, is_default};
 
 /// One behaviour of the model.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub struct Model {
     /// It answers only requests whose system prompt or latest user message has this text.
@@ -19,6 +20,7 @@ pub struct Model {
     pub calls_per_reply: Option<NonZeroU8>,
     /// How long a reply takes, in virtual time.
     #[serde(with = "values::optional_duration")]
+    #[cfg_attr(test, schemars(with = "Option<String>"))]
     pub takes: Option<Duration>,
     /// Its first replies to a user message, in order.
     #[serde(skip_serializing_if = "is_default")]
@@ -27,6 +29,7 @@ pub struct Model {
 
 /// What a model does without a script.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "kebab-case")]
 pub enum Behaviour {
     /// Answers in text.
@@ -39,6 +42,7 @@ pub enum Behaviour {
 
 /// One reply of a script.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub struct ScriptedReply {
     /// The text.
@@ -54,6 +58,7 @@ pub struct ScriptedReply {
 
 /// One tool call of a script.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub struct ScriptedCall {
     /// The tool. With none, the seed picks an offered one.

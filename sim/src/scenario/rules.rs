@@ -9,6 +9,7 @@ use super::values::{is_default, name_of};
 
 /// What must hold of the events that a pattern matches.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct Rule {
     /// The events that the rule is about.
@@ -26,6 +27,7 @@ pub struct Rule {
 
 /// Some of a run's events.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct Pattern {
     /// Their kind.
@@ -38,6 +40,7 @@ pub struct Pattern {
 
 /// A kind of event that a rule can name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "kebab-case")]
 pub enum Happening {
     /// A request reaches the provider.

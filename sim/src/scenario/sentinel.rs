@@ -12,6 +12,7 @@ use crate::wire::Protocol;
 
 /// The sentinel's settings, and the sessions that it watches.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub struct SentinelSettings {
     /// What it may do about a wedge. With none, the seed chooses.
@@ -29,10 +30,16 @@ pub struct SentinelSettings {
 
 /// A duration.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct IdleLimit(#[serde(with = "values::optional_duration")] pub Option<Duration>);
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct IdleLimit(
+    #[serde(with = "values::optional_duration")]
+    #[cfg_attr(test, schemars(with = "String"))]
+    pub Option<Duration>,
+);
 
 /// What a sentinel may do about a confirmed wedge.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "kebab-case")]
 pub enum Recovery {
     /// Escalate.
@@ -45,6 +52,7 @@ pub enum Recovery {
 
 /// One session's life.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub struct SessionScript {
     /// Seats an agent that damages its own history after a cancel, and speaks this protocol.
@@ -61,6 +69,7 @@ pub struct SessionScript {
 
 /// How a session shows its turns.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "kebab-case")]
 pub enum View {
     /// On a terminal, at a seeded width and in a seeded style.
@@ -71,6 +80,7 @@ pub enum View {
 
 /// Something that a sentinel asks of the machine.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "kebab-case")]
 pub enum Breakage {
     /// A look at the session. It fails for the first 30 s, and the steps begin after that.
@@ -85,10 +95,12 @@ pub enum Breakage {
 
 /// One thing that a person does: `say`, `print` or `refresh`.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub struct Step {
     /// The pause before it. With none, the seed chooses up to 25 s.
     #[serde(with = "values::optional_duration")]
+    #[cfg_attr(test, schemars(with = "Option<String>"))]
     pub after: Option<Duration>,
     /// In place of a pause, it waits up to 2 minutes for the sentinel to log this event.
     pub on: Option<String>,
@@ -116,6 +128,7 @@ pub struct Step {
 
 /// A request to the refresh route.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "kebab-case")]
 pub enum Refresh {
     /// With `fresh: true` and a follow-up prompt.

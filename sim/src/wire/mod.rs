@@ -28,6 +28,7 @@ pub(crate) use self::stored::Stored;
 
 /// A provider API.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "kebab-case")]
 pub enum Protocol {
     /// OpenAI Chat Completions.
