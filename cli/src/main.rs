@@ -14,7 +14,7 @@ mod subject;
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 /// A deterministic simulation and mutation-testing lab for LLM agents.
 #[derive(Parser)]
@@ -42,6 +42,8 @@ enum Command {
     Sentinel(sentinel::Args),
     /// Turn a trace into a regression case, review it, and gate on the reviewed cases
     Evals(evals::Args),
+    /// Print a completion script for a shell
+    Completions { shell: clap_complete::Shell },
 }
 
 fn main() -> ExitCode {
@@ -54,6 +56,11 @@ fn main() -> ExitCode {
         Command::Mutate(args) => mutate::run(&args),
         Command::Sentinel(args) => Ok(sentinel::run(args)),
         Command::Evals(args) => Ok(evals::run(args)),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "redloop", &mut script);
+            output::print(String::from_utf8_lossy(&script)).map(|()| ExitCode::SUCCESS)
+        }
     };
     status.unwrap_or_else(|error| {
         output::note(&error);
