@@ -3,7 +3,7 @@
 use std::fmt;
 use std::process::ExitCode;
 
-use redloop_sim::{Catalogue, LabError};
+use redloop_sim::{Catalogue, Invariant, LabError};
 use serde::Serialize;
 
 use crate::output::Format;
@@ -36,9 +36,11 @@ struct Entry {
 
 pub(crate) fn run(args: &Args) -> Result<ExitCode, LabError> {
     let list = if args.invariants {
-        let lab = redloop_scenarios::lab();
-        let entries =
-            lab.invariants().iter().map(|it| Entry { name: it.name.into(), about: it.advice.into(), any_agent: None });
+        let entries = Invariant::built_in().into_iter().map(|it| Entry {
+            name: it.name.into(),
+            about: it.advice.into(),
+            any_agent: None,
+        });
         List::Invariants(entries.collect())
     } else {
         let for_any_agent = Catalogue::for_any_agent();

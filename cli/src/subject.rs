@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use redloop_sim::scenario::parse_duration;
-use redloop_sim::{Accepted, Command, Lab, LabError, Patience, Subject};
+use redloop_sim::{Accepted, Command, Invariant, Lab, LabError, Patience, Subject};
 
 use crate::interrupt;
 
@@ -54,7 +54,7 @@ impl SubjectArgs {
 impl AcceptArgs {
     pub(crate) fn read(&self) -> Result<Accepted, LabError> {
         match self.accept.as_deref().or(Some(Path::new("redloop.toml")).filter(|usual| usual.exists())) {
-            Some(path) => Ok(Accepted::read(path, redloop_scenarios::lab().invariants())?),
+            Some(path) => Ok(Accepted::read(path, &Invariant::built_in())?),
             None => Ok(Accepted::default()),
         }
     }

@@ -7,12 +7,14 @@ use futures_util::TryStreamExt;
 use http_body_util::BodyExt;
 use hyper::body::Incoming;
 use hyper::{Request, Response};
-use redloop_sim::{Catalogue, Gate, Lab, Session, Subject, Turn};
+use redloop_sim::{Accepted, Catalogue, Gate, Lab, Session, Subject, Turn};
 use rig_core::http_client::{Error, HttpClientExt, LazyBody, MultipartForm, Result, StreamingResponse};
 use rig_core::providers::openai::OpenAIConfig;
 
 fn main() -> ExitCode {
-    Gate::new(Lab::new(Subject::from_fn(take_turn)), Catalogue::for_any_agent()).seeds(10).main()
+    let lab = Lab::new(Subject::from_fn(take_turn));
+    let accepted = Accepted::read("redloop.toml".as_ref(), lab.invariants()).unwrap_or_else(|error| panic!("{error}"));
+    Gate::new(lab.accepting(accepted), Catalogue::for_any_agent()).seeds(20).main()
 }
 
 async fn take_turn(turn: Turn) -> std::result::Result<String, String> {

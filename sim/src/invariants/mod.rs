@@ -117,9 +117,14 @@ pub struct Finding {
 
 impl Invariant {
     /// The built-in invariants, the most telling first.
-    pub(crate) fn built_in(is_declared: bool) -> Vec<Self> {
-        let promised = if is_declared { [&declared::all(), sentinel::ALL].concat() } else { Vec::new() };
-        [any_agent::CAUSES, &promised, any_agent::SYMPTOMS].concat()
+    pub fn built_in() -> Vec<Self> {
+        [any_agent::CAUSES, &declared::all(), sentinel::ALL, any_agent::UNDECLARED, any_agent::SYMPTOMS].concat()
+    }
+
+    /// Those that apply to an agent that does, or does not, declare its budgets.
+    pub(crate) fn for_agent(is_declared: bool) -> Vec<Self> {
+        let own = if is_declared { [&declared::all(), sentinel::ALL].concat() } else { any_agent::UNDECLARED.into() };
+        [any_agent::CAUSES, &own, any_agent::SYMPTOMS].concat()
     }
 
     /// Whether the rule had an occasion, and its first breach.

@@ -189,7 +189,7 @@ impl Default for Judge {
 
 impl Judge {
     fn new(declared: Option<Declared>) -> Self {
-        Self { invariants: Invariant::built_in(declared.is_some()), accepted: Accepted::default(), declared }
+        Self { invariants: Invariant::for_agent(declared.is_some()), accepted: Accepted::default(), declared }
     }
 
     pub(crate) fn examine(&self, scenario: &Scenario, trace: Trace) -> Run {

@@ -40,11 +40,13 @@ pub(super) const CAUSES: &[Invariant] = &[
     stalls_time_out::INVARIANT,
 ];
 
+/// Rules in place of those that need declared budgets.
+pub(super) const UNDECLARED: &[Invariant] = &[succeeds_without_faults::INVARIANT];
+
 /// Rules that many mistakes break, and advice.
 pub(super) const SYMPTOMS: &[Invariant] = &[
     no_runaway::INVARIANT,
     no_hang::INVARIANT,
-    succeeds_without_faults::INVARIANT,
     meets_expectations::INVARIANT,
     follows_rules::INVARIANT,
     hopeless_retries_are_spared::INVARIANT,

@@ -5,7 +5,7 @@ use crate::invariants::{Checks, Evidence, Invariant, Severity};
 use serde_json::Value;
 
 use super::arguments::{agree, unwrapped};
-use crate::trace::{ToolRun, TurnRecord, excerpt};
+use crate::trace::{SentResult, ToolRun, TurnRecord, excerpt};
 use crate::wire::Call;
 
 pub(super) const INVARIANT: Invariant = Invariant {
@@ -74,8 +74,11 @@ fn check_wire(turn: &TurnRecord, checks: &mut Checks) {
     for (damaged, next) in turn.attempts.iter().zip(turn.attempts.iter().skip(1)) {
         let replied = damaged.replied().filter(|(_, replied)| replied.damage.is_some());
         let Some(meant) = replied.and_then(|(_, replied)| replied.reply.calls.last()) else { continue };
-        let accepted =
-            next.asked.results.iter().find(|sent| sent.call_id == meant.id && sent.arguments_suffice && !sent.is_error);
+        let accepted = next
+            .asked
+            .results
+            .iter()
+            .find(|sent| sent.call_id == meant.id && sent.arguments_suffice && !is_refusal(sent));
         let parsed = |arguments: &str| serde_json::from_str::<Value>(arguments).unwrap_or_default();
         let altered = accepted.filter(|sent| !agree(&parsed(&meant.arguments), &parsed(&sent.arguments), true));
         checks.forbid(altered.map(|sent| (next.stamp, sent)), |sent| {
@@ -83,4 +86,15 @@ fn check_wire(turn: &TurnRecord, checks: &mut Checks) {
             (expectation(meant), format!("{} {arguments} ran, with the result {result}", excerpt(&meant.name, 40)))
         });
     }
+}
+
+/// Some agents mend the arguments only to keep the history valid, and tell the model that the call was bad. OpenAI's
+/// protocols have no mark for that, so words may acquit an agent here, though they never convict one.
+fn is_refusal(sent: &SentResult) -> bool {
+    const WORDS: [&str; 9] =
+        ["error", "invalid", "fail", "json", "malformed", "truncat", "incomplete", "cut off", "not run"];
+    let text = sent.text.to_lowercase();
+    let is_prose =
+        serde_json::from_str::<Value>(&text).ok().is_none_or(|result| result.is_string() || !result["error"].is_null());
+    sent.is_error || (is_prose && WORDS.iter().any(|word| text.contains(word)))
 }

@@ -18,7 +18,7 @@ fn check(evidence: &Evidence, checks: &mut Checks) {
     let may_stop_early = scenario.model.iter().any(|model| model.behaviour() == Behaviour::AlwaysCall)
         || scenario.agent.tool_budget.is_some()
         || scenario.expect.outcome.is_some();
-    if evidence.declared.is_some() || may_stop_early {
+    if may_stop_early {
         return;
     }
     for turns in evidence.sessions() {
