@@ -30,7 +30,7 @@ def replay(page: Page, folder: Path, scenario: str) -> list[dict[str, object]]:
     """Opens the scenario's page, and returns its events."""
     (folder / "shown.toml").write_text(scenario)
     command = [os.environ["REDLOOP_BIN"], "replay", "shown.toml", "--html", "shown.html", "--format", "json"]
-    ran = subprocess.run(command, cwd=folder, capture_output=True, text=True)
+    ran = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
     assert ran.stderr == ""
     page.goto((folder / "shown.html").as_uri())
     return list(json.loads(ran.stdout)["events"])
@@ -47,7 +47,9 @@ def test_the_fault_the_violation_and_the_ledger_are_shown_and_text_stays_text(pa
     """
     events = replay(page, tmp_path, scenario)
     assert page.title() == "fail: shown, seed 0"
-    expect(page.locator("#lanes span")).to_have_text(["time", "host", "agent", "provider", "tools", "store", "sentinel"])
+    expect(page.locator("#lanes span")).to_have_text(
+        ["time", "host", "agent", "provider", "tools", "store", "sentinel"]
+    )
     expect(page.locator(".event")).to_have_count(len(events))
     expect(page.locator(".fault")).to_have_text("FAULT lose-reply at turn 1 tool 1")
     expect(page.locator(".violation")).to_contain_text(HOSTILE)
@@ -68,7 +70,9 @@ def test_ten_thousand_events_are_folded_and_all_there(page: Page, tmp_path: Path
     """
     events = replay(page, tmp_path, scenario)
     assert len(events) >= 10_000
-    print(len(events), "events loaded in", page.evaluate("performance.getEntriesByType('navigation')[0].duration"), "ms")
+    print(
+        len(events), "events loaded in", page.evaluate("performance.getEntriesByType('navigation')[0].duration"), "ms"
+    )
     assert page.locator(".event").count() < len(events) / 2
     page.evaluate("document.querySelectorAll('.fold').forEach((fold) => fold.click())")
     expect(page.locator(".event")).to_have_count(len(events))

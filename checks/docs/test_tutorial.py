@@ -15,7 +15,9 @@ def test_each_command_ends_as_the_page_says(tmp_path: Path) -> None:
 
     def run(line: str) -> subprocess.CompletedProcess[str]:
         environment = {**os.environ, "PATH": path}
-        return subprocess.run(["bash", "-c", line], cwd=tmp_path, env=environment, capture_output=True, text=True)
+        return subprocess.run(
+            ["bash", "-c", line], cwd=tmp_path, env=environment, capture_output=True, text=True, check=False
+        )
 
     run("git init && git config user.name test && git config user.email test@example.com").check_returncode()
     blocks = re.findall(r"```sh\n(.*?)```", (ROOT / "docs/tutorial.md").read_text(), re.DOTALL)

@@ -162,7 +162,11 @@ fn show(args: &Args, name: &str) -> Result<u8, Failure> {
         print(entry)?;
         match entry.killed_by.as_ref().and_then(|kill| kill.replay_arguments()) {
             Some((scenario, seed)) => {
-                print_replay(&project, Replay { mutant: name, scenario, seed, json: false }, &options.interrupt)?;
+                print_replay(
+                    &project,
+                    Replay { mutant: name, scenario, seed, json: false, html: None },
+                    &options.interrupt,
+                )?;
             }
             None => print(&entry.diff)?,
         }

@@ -21,7 +21,7 @@ pub(crate) struct Args {
     #[arg(long, value_name = "NAME", conflicts_with_all = ["command", "accept"])]
     mutant: Option<String>,
     /// Also write the timeline as a self-contained page
-    #[arg(long, value_name = "FILE", conflicts_with = "mutant")]
+    #[arg(long, value_name = "FILE")]
     html: Option<PathBuf>,
     /// The form of the report
     #[arg(long, value_enum, default_value_t)]
@@ -33,14 +33,17 @@ pub(crate) struct Args {
 pub(crate) fn run(args: Args) -> Result<ExitCode, LabError> {
     if let Some(mutant) = &args.mutant {
         let json = args.format == Format::Json;
-        return mutate::replay(Replay { mutant, scenario: &args.scenario, seed: args.seed, json });
+        return mutate::replay(Replay {
+            mutant,
+            scenario: &args.scenario,
+            seed: args.seed,
+            json,
+            html: args.html.as_deref(),
+        });
     }
     let scenario = redloop_scenarios::catalogue().one(&args.scenario)?;
     let replay = args.subject.lab()?.replay(&scenario, args.seed)?;
     args.format.print(&replay)?;
-    if let Some(path) = args.html {
-        let written = std::fs::write(&path, replay.html());
-        written.map_err(|error| LabError::Unable(format!("cannot write {}: {error}", path.display())))?;
-    }
+    args.html.map(|path| replay.write_html(&path)).transpose()?;
     Ok(u8::from(!replay.passed()).into())
 }

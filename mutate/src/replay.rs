@@ -23,6 +23,8 @@ pub struct Replay<'a> {
     pub seed: Option<u64>,
     /// Whether the oracle is to report in JSON.
     pub json: bool,
+    /// Where the oracle is also to write the timeline as a page.
+    pub html: Option<&'a Path>,
 }
 
 /// What the oracle said.
@@ -73,6 +75,9 @@ impl Project {
         let scenario = if path.exists() { path.canonicalize().input(path)? } else { path.to_owned() };
         let mut oracle = suite.oracle_command(Some(Duration::from_secs(self.config.limits.timeout_seconds.into())))?;
         oracle.env("REDLOOP_REPLAY", scenario).env("REDLOOP_FORMAT", if replay.json { "json" } else { "human" });
+        if let Some(page) = replay.html {
+            oracle.env("REDLOOP_HTML", std::path::absolute(page).input(page)?);
+        }
         let output = oracle.envs(replay.seed.map(|seed| ("REDLOOP_SEED", seed.to_string()))).output();
         interrupt.check()?;
         let output = output.lab(Path::new("the oracle"))?;

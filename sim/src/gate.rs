@@ -73,6 +73,7 @@ impl Gate {
             Some("json") => println!("{}", json!(replay)),
             _ => print!("{replay}"),
         }
+        variable::<PathBuf>("REDLOOP_HTML")?.map(|path| replay.write_html(&path)).transpose()?;
         Ok(u8::from(!replay.passed()).into())
     }
 

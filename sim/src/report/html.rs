@@ -1,12 +1,14 @@
 //! One run as a self-contained page. The trace is embedded as data, and the page's script only ever shows it as text.
 
 use std::borrow::Cow;
+use std::path::Path;
 
 use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::Replay;
 use super::timeline::Timeline;
+use crate::lab::LabError;
 use crate::trace::{Event, EventKind};
 
 const PAGE: &str = include_str!("timeline.html");
@@ -32,8 +34,13 @@ struct Edit {
 }
 
 impl Replay {
-    /// The run as one HTML page that needs no network.
-    pub fn html(&self) -> String {
+    /// Writes the run as one HTML page that needs no network.
+    pub fn write_html(&self, path: &Path) -> Result<(), LabError> {
+        std::fs::write(path, self.html())
+            .map_err(|error| LabError::Unable(format!("cannot write {}: {error}", path.display())))
+    }
+
+    fn html(&self) -> String {
         let events = &self.trace.events;
         let mut previous = Cow::default();
         let entries: Vec<_> = events.iter().map(|event| entry(event, &mut previous)).collect();
