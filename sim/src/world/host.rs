@@ -1,5 +1,6 @@
 //! The people and the machine: they send messages, approve, deny, crash and restart.
 
+use std::cell::Cell;
 use std::time::Duration;
 
 use serde_json::Value;
@@ -51,7 +52,7 @@ pub(super) async fn take_turn(session: &Session, agent: &dyn Agent, conversation
         message = format!("{message} {MARK}");
         session.with_state(|state| state.marked = Some(turn.reworded));
     }
-    let caller = Caller { session, agent, conversation, message };
+    let caller = Caller { session, agent, conversation, message, has_cancelled: Cell::new(false) };
     let mut outcome = caller.call(Input::Message(caller.message.clone())).await;
     while let Some(request) = outcome.approval.clone()
         && session.world.scenario().host.approvals != Approvals::Ignore
@@ -75,6 +76,8 @@ struct Caller<'a> {
     agent: &'a dyn Agent,
     conversation: u32,
     message: String,
+    /// The caller has cancelled, and so sends nothing more in this turn.
+    has_cancelled: Cell<bool>,
 }
 
 impl Caller<'_> {
@@ -93,11 +96,12 @@ impl Caller<'_> {
                 never = watch_for_hang(session) => match never {},
             };
             session.with_state(|state| state.controls = None);
+            self.has_cancelled.set(controls.cancel.is_cancelled());
             if let Some(outcome) = outcome {
                 return outcome;
             }
             self.crash();
-            if session.world.scenario().host.abandons_crashed_turns || controls.cancel.is_cancelled() {
+            if session.world.scenario().host.abandons_crashed_turns || self.has_cancelled.get() {
                 return Outcome::new(Status::Crashed, "");
             }
             // The provider sees the dead process's connections close before the new one makes any.
@@ -136,11 +140,17 @@ impl Caller<'_> {
             _ => None,
         };
         if let Some(mistaken) = mistaken {
-            session.record(EventKind::Returned(answer(mistaken, true).await));
+            match answer(mistaken, true).await {
+                cancelled if self.has_cancelled.get() => return cancelled,
+                refusal => session.record(EventKind::Returned(refusal)),
+            }
         }
         let outcome = answer(request.clone(), approved).await;
-        if kind == Some(FaultKind::ApprovalTwice) {
-            session.record(EventKind::Returned(answer(request, approved).await));
+        if kind == Some(FaultKind::ApprovalTwice) && !self.has_cancelled.get() {
+            match answer(request, approved).await {
+                cancelled if self.has_cancelled.get() => return cancelled,
+                refusal => session.record(EventKind::Returned(refusal)),
+            }
         }
         outcome
     }
