@@ -16,6 +16,10 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
 
+/// A run makes thousands of small, short-lived allocations.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// A deterministic simulation and mutation-testing lab for LLM agents.
 #[derive(Parser)]
 #[command(version, after_help = "Exit status: 0 green, 1 red, 2 bad usage or input, 3 the lab could not do its job.")]

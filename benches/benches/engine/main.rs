@@ -11,6 +11,10 @@ use redloop_scenarios::{catalogue, lab};
 use redloop_sim::Scenario;
 use redloop_sim::scenario::Transport;
 
+/// As in the `redloop` binary.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 fn main() {
     let mut criterion = Criterion::default().configure_from_args();
     transports(&mut criterion);

@@ -1,7 +1,10 @@
 //! A trace regrouped by turn, with each request beside its answer.
 
+use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
+
+use serde_json::Value;
 
 use super::{Asked, AttemptId, EventKind, Halt, Rejected, Replied, ToolEnd, ToolStarted, Trace};
 use crate::fault::{Fault, FaultKind, Place, Site};
@@ -79,6 +82,21 @@ pub struct ToolRun<'a> {
     pub effect: Option<Stamp>,
     /// How it ended.
     pub end: Option<(Stamp, ToolEnd)>,
+    /// Text that is known to spell its arguments, since many invariants ask.
+    spelling: OnceCell<String>,
+}
+
+impl ToolRun<'_> {
+    /// Whether it is `call`, with the very same arguments.
+    pub fn is_exactly(&self, call: &Call) -> bool {
+        let spells_them =
+            || serde_json::from_str(&call.arguments).is_ok_and(|meant: Value| meant == self.started.arguments);
+        let is_it = self.started.tool == call.name && (self.spelling.get() == Some(&call.arguments) || spells_them());
+        if is_it {
+            self.spelling.get_or_init(|| call.arguments.clone());
+        }
+        is_it
+    }
 }
 
 impl<'a> Attempt<'a> {
@@ -187,7 +205,9 @@ impl<'a> TurnRecord<'a> {
             EventKind::Dropped { attempt, .. } => {
                 self.update_attempt(*attempt, |attempt| attempt.dropped = Some(stamp))
             }
-            EventKind::ToolStarted(started) => self.tools.push(ToolRun { stamp, started, effect: None, end: None }),
+            EventKind::ToolStarted(started) => {
+                self.tools.push(ToolRun { stamp, started, effect: None, end: None, spelling: OnceCell::new() })
+            }
             EventKind::Effect { number } => self.update_tool(*number, |run| run.effect = Some(stamp)),
             EventKind::ToolEnded { number, end } => self.update_tool(*number, |run| run.end = Some((stamp, *end))),
             EventKind::Halted(halt) => self.halt = Some((stamp, halt)),

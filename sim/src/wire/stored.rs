@@ -4,6 +4,7 @@
 //! agent continues by id or sends its whole history every time.
 
 use std::borrow::Cow;
+use std::cell::RefCell;
 use std::collections::{BTreeMap, VecDeque};
 
 use super::{Message, OfferedTool, PastCall, Reply, Request};
@@ -21,6 +22,8 @@ pub(crate) struct Stored {
     oldest_first: VecDeque<u64>,
     logs: BTreeMap<u64, Log>,
     bytes: usize,
+    /// Only saves work: Chat Completions has no stored history.
+    pub(super) latest_chat: RefCell<Option<super::chat::Latest>>,
 }
 
 struct Turn {
@@ -127,7 +130,7 @@ impl Stored {
     }
 }
 
-fn own(text: &str) -> Cow<'static, str> {
+pub(super) fn own(text: &str) -> Cow<'static, str> {
     text.to_owned().into()
 }
 
@@ -135,7 +138,7 @@ pub(super) fn past_call(id: &str, name: &str, arguments: &str) -> PastCall<'stat
     PastCall { id: own(id), name: own(name), arguments: own(arguments) }
 }
 
-fn owned(message: &Message) -> Message<'static> {
+pub(super) fn owned(message: &Message) -> Message<'static> {
     match message {
         Message::System(text) => Message::System(own(text)),
         Message::User(text) => Message::User(own(text)),

@@ -47,7 +47,7 @@ fn is_whole(run: &ToolRun, turns: &[TurnRecord]) -> bool {
     attempts
         .filter(|attempt| attempt.stamp < run.stamp)
         .flat_map(|it| it.whole_calls())
-        .any(|call| run.started.carries_out(call))
+        .any(|call| run.is_exactly(call) || run.started.carries_out(call))
 }
 
 /// The calls to this tool that the model had issued by the time of `run`, whole or not.

@@ -66,15 +66,10 @@ pub(super) fn issued<'a>(turn: &'a TurnRecord) -> Vec<Issued<'a>> {
     }
     for run in &turn.tools {
         let is_earlier = |issued: &Issued| issued.attempt.answer.is_some_and(|(at, _)| at < run.stamp);
-        let asker = calls.iter_mut().rfind(|it| it.run.is_none() && is_earlier(it) && is_exactly(run, it.call));
+        let asker = calls.iter_mut().rfind(|it| it.run.is_none() && is_earlier(it) && run.is_exactly(it.call));
         asker.into_iter().for_each(|issued| issued.run = Some(run));
     }
     calls
-}
-
-fn is_exactly(run: &ToolRun, call: &Call) -> bool {
-    run.started.tool == call.name
-        && serde_json::from_str(&call.arguments).is_ok_and(|meant: Value| meant == run.started.arguments)
 }
 
 /// Each result in a session's requests, with the call that it is for. Left out are calls that cannot be told apart,

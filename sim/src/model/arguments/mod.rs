@@ -8,15 +8,32 @@ mod strings;
 #[cfg(test)]
 mod tests;
 
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+
 use serde_json::Value;
 
 use crate::chance::Dice;
 
+const PARSED_MAX: usize = 64;
+
 /// JSON text that satisfies `schema`. An object's numbers come last and have several digits, so that a stream cut
 /// inside the last number leaves every required field in place. It is `{}` if no value is found.
 pub(crate) fn valid(schema: &str, dice: &mut Dice) -> String {
-    let schema: Value = serde_json::from_str(schema).unwrap_or_default();
-    sample::of(&schema, dice).map_or_else(|| "{}".into(), |value| spell(&value).0)
+    thread_local! {
+        /// Every request offers its schemas again.
+        static PARSED: RefCell<BTreeMap<String, Value>> = RefCell::default();
+    }
+    let value = PARSED.with_borrow_mut(|parsed| {
+        if !parsed.contains_key(schema) {
+            if parsed.len() >= PARSED_MAX {
+                parsed.clear();
+            }
+            parsed.insert(schema.to_owned(), serde_json::from_str(schema).unwrap_or_default());
+        }
+        sample::of(&parsed[schema], dice)
+    });
+    value.map_or_else(|| "{}".into(), |value| spell(&value).0)
 }
 
 /// JSON text that is well formed and breaks `schema`, if the schema forbids anything. It differs from a valid value in

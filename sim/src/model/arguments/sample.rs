@@ -5,7 +5,7 @@ use std::ptr;
 
 use serde_json::{Map, Value};
 
-use super::schema::{self, DEPTH_MAX, STEPS_MAX, Shape, list};
+use super::schema::{self, DEPTH_MAX, STEPS_MAX, Shape, keyword, list};
 use super::{numbers, strings};
 use crate::chance::Dice;
 
@@ -86,8 +86,8 @@ impl<'s> Sampler<'s, '_> {
                 self.entered.push(target);
                 pending.push(target);
             }
-            pending.extend(list(&node["allOf"]));
-            let own = [(list(&node["anyOf"]), false), (list(&node["oneOf"]), true)];
+            pending.extend(list(keyword(node, "allOf")));
+            let own = [(list(keyword(node, "anyOf")), false), (list(keyword(node, "oneOf")), true)];
             choices.extend(own.into_iter().filter(|(branches, _)| !branches.is_empty()));
         }
         Some(())
@@ -103,8 +103,10 @@ impl<'s> Sampler<'s, '_> {
         let mut order = Vec::from_iter(branches);
         order.rotate_left(self.dice.below(branches.len()));
         // Null tests nothing, so it is the last resort. A string beside a number is mostly a decimal in quotes.
-        let has_number = branches.iter().any(|branch| branch["type"] == "number");
-        order.sort_by_key(|branch| (branch["type"] == "null", has_number && branch["type"] == "string"));
+        let has_number = branches.iter().any(|branch| *keyword(branch, "type") == "number");
+        order.sort_by_key(|branch| {
+            (*keyword(branch, "type") == "null", has_number && *keyword(branch, "type") == "string")
+        });
         let mut ambiguous = None;
         for branch in order.iter().cycle().take(branches.len().max(if only { REDRAWS_MAX } else { 0 })) {
             let Some(value) = self.narrow(name, shape.clone(), vec![branch], rest.to_vec()) else { continue };
@@ -142,7 +144,7 @@ impl<'s> Sampler<'s, '_> {
 
     fn implied_type(&self, shape: &Shape) -> &'static str {
         let hints = [("properties", "object"), ("items", "array"), ("minimum", "number"), ("maximum", "number")];
-        let hinted = hints.into_iter().find(|(keyword, _)| shape.each(keyword).next().is_some());
+        let hinted = hints.into_iter().find(|(hint, _)| shape.each(hint).next().is_some());
         hinted.map_or(if self.depth == 1 { "object" } else { "string" }, |(_, kind)| kind)
     }
 

@@ -10,6 +10,16 @@ pub(super) const DEPTH_MAX: usize = 64;
 /// How many subschemas one walk visits, since references can make a small schema stand for an endless one.
 pub(super) const STEPS_MAX: usize = 20_000;
 
+/// A schema has few keywords and is asked for many, so looking through them is quicker than hashing.
+fn find<'s>(node: &'s Value, name: &str) -> Option<&'s Value> {
+    node.as_object()?.iter().find(|(key, _)| *key == name).map(|(_, value)| value)
+}
+
+/// Null if the schema does not have it.
+pub(super) fn keyword<'s>(node: &'s Value, name: &str) -> &'s Value {
+    find(node, name).unwrap_or(&Value::Null)
+}
+
 pub(super) fn list(value: &Value) -> &[Value] {
     value.as_array().map_or(&[], Vec::as_slice)
 }
@@ -21,13 +31,14 @@ pub(super) fn members(value: &Value) -> BTreeMap<&str, &Value> {
 
 /// What `$ref` points at, if it is inside `root`.
 pub(super) fn target<'s>(root: &'s Value, node: &Value) -> Option<&'s Value> {
-    root.pointer(node["$ref"].as_str()?.strip_prefix('#')?)
+    root.pointer(keyword(node, "$ref").as_str()?.strip_prefix('#')?)
 }
 
 /// The types that `node` names. If there are none, it allows all.
 pub(super) fn types(node: &Value) -> impl Iterator<Item = &str> {
-    let named = node["type"].as_str().into_iter().chain(list(&node["type"]).iter().filter_map(Value::as_str));
-    named.chain((node["nullable"] == true && node["type"].is_string()).then_some("null"))
+    let named =
+        keyword(node, "type").as_str().into_iter().chain(list(keyword(node, "type")).iter().filter_map(Value::as_str));
+    named.chain((*keyword(node, "nullable") == true && keyword(node, "type").is_string()).then_some("null"))
 }
 
 pub(super) fn allows_type(node: &Value, kind: &str) -> bool {
@@ -36,21 +47,23 @@ pub(super) fn allows_type(node: &Value, kind: &str) -> bool {
 
 /// The schema of an array's item. Older drafts write a tuple as a list under `items`.
 pub(super) fn item(node: &Value, index: usize) -> &Value {
-    let tuple = node["items"].as_array().map(|tuple| tuple.get(index).unwrap_or(&node["additionalItems"]));
-    list(&node["prefixItems"]).get(index).or(tuple).unwrap_or(&node["items"])
+    let tuple =
+        keyword(node, "items").as_array().map(|tuple| tuple.get(index).unwrap_or(keyword(node, "additionalItems")));
+    list(keyword(node, "prefixItems")).get(index).or(tuple).unwrap_or(keyword(node, "items"))
 }
 
 pub(super) fn property<'s>(node: &'s Value, name: &str) -> &'s Value {
-    let others = if node["patternProperties"].is_null() { &node["additionalProperties"] } else { &Value::Null };
-    node["properties"].get(name).unwrap_or(others)
+    let others =
+        if keyword(node, "patternProperties").is_null() { keyword(node, "additionalProperties") } else { &Value::Null };
+    keyword(node, "properties").get(name).unwrap_or(others)
 }
 
 /// Whether `number` is outside the bounds. Older drafts make one exclusive with a boolean.
 pub(super) fn out_of_bounds(node: &Value, number: f64) -> bool {
     [("minimum", "exclusiveMinimum", -1.0), ("maximum", "exclusiveMaximum", 1.0)].into_iter().any(
         |(bound, open, sign)| {
-            let excess = |key: &str| node[key].as_f64().map(|bound| (number - bound) * sign);
-            excess(bound).is_some_and(|excess| excess > 0.0 || (excess == 0.0 && node[open] == true))
+            let excess = |key: &str| keyword(node, key).as_f64().map(|bound| (number - bound) * sign);
+            excess(bound).is_some_and(|excess| excess > 0.0 || (excess == 0.0 && *keyword(node, open) == true))
                 || excess(open).is_some_and(|excess| excess >= 0.0)
         },
     )
@@ -75,7 +88,8 @@ impl Judge<'_> {
         let inner = |node, value| self.forbids(node, value, depth + 1);
         let same = |other: &Value| other == value || (value.is_number() && other.as_f64() == value.as_f64());
         let sized = |size: usize, least: &str, most: &str| {
-            (node[least].as_u64().unwrap_or(0)..=node[most].as_u64().unwrap_or(u64::MAX)).contains(&(size as u64))
+            (keyword(node, least).as_u64().unwrap_or(0)..=keyword(node, most).as_u64().unwrap_or(u64::MAX))
+                .contains(&(size as u64))
         };
         let (kind, breaks_own_keywords) = match value {
             Value::Null => ("null", false),
@@ -90,17 +104,20 @@ impl Judge<'_> {
                 ("array", bad_item || !sized(items.len(), "minItems", "maxItems"))
             }
             Value::Object(members) => {
-                let lacks =
-                    list(&node["required"]).iter().filter_map(Value::as_str).any(|name| !members.contains_key(name));
+                let lacks = list(keyword(node, "required"))
+                    .iter()
+                    .filter_map(Value::as_str)
+                    .any(|name| !members.contains_key(name));
                 ("object", lacks || members.iter().any(|(name, value)| inner(property(node, name), value)))
             }
         };
-        let none_of = |key: &str| node[key].as_array().is_some_and(|all| all.iter().all(|branch| inner(branch, value)));
+        let none_of =
+            |key: &str| keyword(node, key).as_array().is_some_and(|all| all.iter().all(|branch| inner(branch, value)));
         breaks_own_keywords
             || !allows_type(node, kind)
             || node.get("const").is_some_and(|only| !same(only))
-            || node["enum"].as_array().is_some_and(|choices| !choices.iter().any(same))
-            || target(self.root, node).into_iter().chain(list(&node["allOf"])).any(|other| inner(other, value))
+            || keyword(node, "enum").as_array().is_some_and(|choices| !choices.iter().any(same))
+            || target(self.root, node).into_iter().chain(list(keyword(node, "allOf"))).any(|other| inner(other, value))
             || none_of("anyOf")
             || none_of("oneOf")
     }
@@ -111,13 +128,13 @@ impl Judge<'_> {
 pub(super) struct Shape<'s>(pub Vec<&'s Value>);
 
 impl<'s> Shape<'s> {
-    pub(super) fn each(&self, keyword: &'static str) -> impl Iterator<Item = &'s Value> {
-        self.0.iter().filter_map(move |node| node.get(keyword))
+    pub(super) fn each(&self, name: &'static str) -> impl Iterator<Item = &'s Value> {
+        self.0.iter().filter_map(move |node| find(node, name))
     }
 
     /// The tightest bounds that a pair of keywords such as `minItems` and `maxItems` set.
     pub(super) fn sizes(&self, least: &'static str, most: &'static str) -> (usize, usize) {
-        let sizes = |keyword| self.each(keyword).filter_map(Value::as_f64).map(|size| size as usize);
+        let sizes = |name| self.each(name).filter_map(Value::as_f64).map(|size| size as usize);
         (sizes(least).max().unwrap_or(0), sizes(most).min().unwrap_or(usize::MAX))
     }
 }

@@ -1,12 +1,14 @@
 //! OpenAI Chat Completions.
 
+mod latest;
 mod read;
 mod write;
 
 use bytes::Bytes;
 use hyper::HeaderMap;
 
-use super::{ApiError, Codec, ErrorReply, Protocol, Reply, Request, Stored, StreamStyle, openai};
+pub(super) use self::latest::Latest;
+use super::{ApiError, Codec, ErrorReply, Protocol, Reply, Request, Stored, StreamStyle, openai, rules};
 
 pub(super) struct Chat;
 
@@ -15,8 +17,15 @@ impl Codec for Chat {
         Protocol::Chat
     }
 
-    fn read<'a>(&self, headers: &HeaderMap, body: &'a [u8], _stored: &Stored) -> Result<Request<'a>, ApiError> {
-        read::request(headers, body)
+    fn read<'a>(&self, headers: &HeaderMap, body: &'a [u8], stored: &Stored) -> Result<Request<'a>, ApiError> {
+        let mut latest = stored.latest_chat.borrow_mut();
+        if let Some(request) = latest.as_mut().filter(|_| rules::has_bearer_key(headers)).and_then(|it| it.extend(body))
+        {
+            return Ok(request);
+        }
+        let request = read::request(headers, body)?;
+        *latest = Latest::opening(body, &request).or(latest.take());
+        Ok(request)
     }
 
     fn reply(&self, request: &Request, reply: &Reply) -> Bytes {

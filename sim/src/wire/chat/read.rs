@@ -109,6 +109,11 @@ pub(super) fn request<'a>(headers: &HeaderMap, body: &'a [u8]) -> Result<Request
     Ok(request)
 }
 
+/// Reads a list of messages on its own. Errors are left to a full reading, which knows their places.
+pub(super) fn messages(list: &[u8]) -> Option<Vec<Message<'_>>> {
+    crate::wire::body::parse::<Vec<Entry>>(list).ok()?.into_iter().map(|entry| message(0, entry).ok()).collect()
+}
+
 fn tool((index, tool): (usize, Tool<'_>)) -> Result<OfferedTool<'_>, ApiError> {
     let param = |field| format!("tools[{index}].{field}");
     match tool.kind.as_deref() {

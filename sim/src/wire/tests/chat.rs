@@ -92,3 +92,23 @@ fn tool_choice_narrows_what_the_model_may_call() {
         assert_eq!(server().read(&settings, |request| (request.tool_choice, request.tools.len())), Ok(expected));
     }
 }
+
+proptest::proptest! {
+    #![proptest_config(crate::seeded_proptest())]
+
+    #[test]
+    fn a_growing_conversation_reads_as_it_would_afresh(steps in proptest::collection::vec((0..6usize, 0..4usize), 1..8)) {
+        let (codec, stored) = (Protocol::codec_at("/v1/chat/completions").unwrap(), Stored::default());
+        let headers = hyper::HeaderMap::from_iter([(hyper::header::AUTHORIZATION, "Bearer key".parse().unwrap())]);
+        let mut request = json!({"model": "m", "messages": [user("hi")], "tools": [tool("refund")], "stream": true});
+        for (added, twist) in steps {
+            let body = request.to_string();
+            let read = |stored: &Stored| format!("{:?}", codec.read(&headers, body.as_bytes(), stored));
+            let afresh = Stored::default();
+            proptest::prop_assert_eq!(read(&stored), read(&afresh));
+            let choices = [vec![calls(&["a"]), result("a")], vec![assistant("é"), user("\"]")], vec![calls(&["b"])], vec![result("b")], vec![result("a")], vec![]];
+            let list = if twist == 0 && added == 1 { "tools" } else { "messages" };
+            request[list].as_array_mut().unwrap().extend(choices[added].clone());
+        }
+    }
+}
