@@ -52,7 +52,7 @@ impl Latest {
         // What came before is paired up, unless these add a result to its last reply, which fails here too.
         rules::check_pairing(&messages).ok()?;
         self.request.messages.extend(messages.iter().map(owned));
-        self.body.splice(self.end..self.end, appended.iter().copied());
+        body.clone_into(&mut self.body);
         self.end += appended.len();
         Some(self.request.clone())
     }
