@@ -48,7 +48,14 @@ pub(super) struct State {
     path: PathBuf,
     stored: Lock<Stored>,
     /// Two sentinels would each kill the other's new session.
-    _lock: File,
+    lock: File,
+}
+
+impl Drop for State {
+    fn drop(&mut self) {
+        // Closing is not enough: a child that is between fork and exec has the descriptor too.
+        _ = self.lock.unlock();
+    }
 }
 
 impl State {
@@ -65,7 +72,7 @@ impl State {
         if path.try_exists()? {
             *stored.lock() = serde_json::from_slice(&fs::read(path)?)?;
         }
-        Ok(Self { path: path.into(), stored, _lock: lock })
+        Ok(Self { path: path.into(), stored, lock })
     }
 
     pub(super) fn entry(&self, session: &SessionName) -> Entry {
