@@ -11,16 +11,16 @@ use crate::{Outcome, StopReason};
 pub(crate) struct Interrupt<'a> {
     cancel: &'a CancellationToken,
     started: Instant,
-    max_time: Duration,
+    max_time: Option<Duration>,
 }
 
 impl<'a> Interrupt<'a> {
     pub(crate) fn new(cancel: &'a CancellationToken, max_time: Option<Duration>) -> Self {
-        Self { cancel, started: Instant::now(), max_time: max_time.unwrap_or(Duration::MAX) }
+        Self { cancel, started: Instant::now(), max_time }
     }
 
     pub(crate) fn time_left(&self) -> Duration {
-        self.max_time.saturating_sub(self.started.elapsed())
+        self.max_time.map_or(Duration::MAX, |most| most.saturating_sub(self.started.elapsed()))
     }
 
     /// Fails if nothing new may start.
@@ -40,8 +40,15 @@ impl<'a> Interrupt<'a> {
         tokio::select! {
             biased;
             () = self.cancel.cancelled() => Err(Outcome::Cancelled),
-            () = sleep(self.time_left()) => Err(StopReason::TimeCeiling.into()),
+            () = self.out_of_time() => Err(StopReason::TimeCeiling.into()),
             done = work => Ok(done),
+        }
+    }
+
+    async fn out_of_time(&self) {
+        match self.max_time {
+            Some(_) => sleep(self.time_left()).await,
+            None => std::future::pending().await,
         }
     }
 }

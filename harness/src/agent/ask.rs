@@ -8,19 +8,20 @@ use tokio::time::sleep;
 use super::{Agent, Outcome, StopReason};
 use crate::conversation::Reply;
 use crate::interrupt::Interrupt;
-use crate::provider::{Draft, Prompt};
+use crate::provider::{Draft, Prompt, Transcript};
 use crate::{Conversation, Model, ProviderFailure};
 
 impl Agent {
     pub(super) async fn ask(
         &self,
         conversation: &mut Conversation,
+        transcript: &Transcript,
         closing: bool,
         interrupt: Interrupt<'_>,
     ) -> Result<(), Outcome> {
         self.save(conversation).await?;
-        let prompt =
-            Prompt { system: self.system.as_deref(), messages: &conversation.messages, tools: &self.tools.0, closing };
+        let (system, messages) = (self.system.as_deref(), &conversation.messages);
+        let prompt = Prompt { system, messages, transcript, tools: &self.tools.0, closing };
         let reply = self.call_model(&prompt, conversation.id(), interrupt).await?;
         // An empty message would get every later request refused.
         if reply.blocks.is_empty() {

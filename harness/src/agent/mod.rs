@@ -18,6 +18,7 @@ use step::Step;
 
 use crate::conversation::{CallState, Message, Reply};
 use crate::interrupt::Interrupt;
+use crate::provider::Transcript;
 use crate::{
     Authorizer, CancellationToken, Clock, Conversation, ConversationStore, Decimal, Denial, Meter, Model, Retry,
     StoreError, Toolbox,
@@ -176,9 +177,10 @@ impl Agent {
             // A call of the turn before that stays unknown is shown as unknown, and does not block the conversation.
             self.settle(conversation, interrupt).await?;
         }
+        let transcript = Transcript::default();
         loop {
             match step::next(conversation, &self.limits)? {
-                Step::Ask { closing } => self.ask(conversation, closing, interrupt).await?,
+                Step::Ask { closing } => self.ask(conversation, &transcript, closing, interrupt).await?,
                 Step::Run(count) => self.dispatch(conversation, count, interrupt).await?,
                 // The model is not told: it might ask again, under a new key.
                 Step::Settle => self.settle(conversation, interrupt).await?.map(Outcome::Failed).map_or(Ok(()), Err)?,

@@ -2,12 +2,12 @@
 
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
-use serde_json::value::RawValue;
+use serde_json::value::{RawValue, to_raw_value};
 
 use super::draft::{Draft, Part};
-use super::{Codec, Model, Prompt, ProviderFailure};
+use super::{Codec, Json, Model, Prompt, ProviderFailure};
 use crate::Tool;
-use crate::conversation::{Call, Message, Reply};
+use crate::conversation::{Call, Message};
 use crate::spend::Usage;
 
 pub(super) static CODEC: Codec = Codec {
@@ -15,7 +15,8 @@ pub(super) static CODEC: Codec = Codec {
     key_header: "authorization",
     key_prefix: "Bearer ",
     headers: &[],
-    encode,
+    encode_message,
+    write_request,
     read_body,
     read_event,
 };
@@ -29,7 +30,7 @@ struct Request<'a> {
     stream_options: Option<StreamOptions>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     tools: Vec<Function<'a>>,
-    messages: Vec<Sent<'a>>,
+    messages: Vec<&'a Json>,
 }
 
 #[derive(Serialize)]
@@ -79,28 +80,28 @@ struct Invocation<'a> {
     arguments: &'a str,
 }
 
-fn encode(model: &Model, prompt: &Prompt) -> serde_json::Result<Vec<u8>> {
-    let mut messages = Vec::from_iter(prompt.system.map(|content| Sent::System { content }));
-    for message in prompt.messages {
-        match message {
-            Message::User(content) => messages.push(Sent::User { content }),
-            Message::Reply(reply) => push_reply(&mut messages, reply),
-        }
-    }
-    serde_json::to_vec(&Request {
+fn write_request(body: &mut Vec<u8>, model: &Model, prompt: &Prompt, history: &[Json]) -> serde_json::Result<()> {
+    let system = prompt.system.map(|content| to_raw_value(&Sent::System { content })).transpose()?;
+    let request = Request {
         model: &model.name,
         max_completion_tokens: model.max_output_tokens,
         stream: model.stream,
         stream_options: model.stream.then_some(StreamOptions { include_usage: true }),
         tools: prompt.tools.iter().filter(|_| !prompt.closing).map(offered).collect(),
-        messages,
-    })
+        messages: system.iter().chain(history).collect(),
+    };
+    serde_json::to_writer(body, &request)
 }
 
-fn push_reply<'a>(messages: &mut Vec<Sent<'a>>, reply: &'a Reply) {
+fn encode_message(message: &Message) -> serde_json::Result<Vec<Json>> {
+    let reply = match message {
+        Message::User(content) => return Ok(vec![to_raw_value(&Sent::User { content })?]),
+        Message::Reply(reply) => reply,
+    };
     let content = Some(reply.text()).filter(|text| !text.is_empty());
-    messages.push(Sent::Assistant { content, tool_calls: reply.calls().map(called).collect() });
-    messages.extend(reply.calls().map(|call| Sent::Tool { tool_call_id: &call.id, content: call.result() }));
+    let said = Sent::Assistant { content, tool_calls: reply.calls().map(called).collect() };
+    let results = reply.calls().map(|call| Sent::Tool { tool_call_id: &call.id, content: call.result() });
+    [said].into_iter().chain(results).map(|sent| to_raw_value(&sent)).collect()
 }
 
 fn offered(tool: &Tool) -> Function<'_> {

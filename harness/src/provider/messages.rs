@@ -1,10 +1,10 @@
 //! Anthropic's Messages.
 
 use serde::{Deserialize, Serialize};
-use serde_json::value::RawValue;
+use serde_json::value::{RawValue, to_raw_value};
 
 use super::draft::{Draft, Part};
-use super::{Codec, Model, Prompt, ProviderFailure};
+use super::{Codec, Json, Model, Prompt, ProviderFailure};
 use crate::Tool;
 use crate::conversation::{Block, Call, Message};
 use crate::spend::Usage;
@@ -14,7 +14,8 @@ pub(super) static CODEC: Codec = Codec {
     key_header: "x-api-key",
     key_prefix: "",
     headers: &[("anthropic-version", "2023-06-01")],
-    encode,
+    encode_message,
+    write_request,
     read_body,
     read_event,
 };
@@ -32,7 +33,7 @@ struct Request<'a> {
     tool_choice: Option<Setting>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     tools: Vec<Definition<'a>>,
-    messages: Vec<Sent<'a>>,
+    messages: &'a [Json],
 }
 
 #[derive(Serialize)]
@@ -65,19 +66,19 @@ enum SentBlock<'a> {
     ToolResult { tool_use_id: &'a str, content: &'a str, is_error: bool },
 }
 
-fn encode(model: &Model, prompt: &Prompt) -> serde_json::Result<Vec<u8>> {
-    let mut messages = Vec::new();
-    for message in prompt.messages {
-        match message {
-            Message::User(text) => messages.push(Sent { role: "user", content: vec![SentBlock::Text { text }] }),
-            Message::Reply(reply) => {
-                messages.push(Sent { role: "assistant", content: reply.blocks.iter().map(sent_block).collect() });
-                messages.push(Sent { role: "user", content: reply.calls().map(result_block).collect() });
-            }
-        }
-    }
-    messages.retain(|message| !message.content.is_empty());
-    serde_json::to_vec(&Request {
+fn encode_message(message: &Message) -> serde_json::Result<Vec<Json>> {
+    let messages = match message {
+        Message::User(text) => vec![Sent { role: "user", content: vec![SentBlock::Text { text }] }],
+        Message::Reply(reply) => vec![
+            Sent { role: "assistant", content: reply.blocks.iter().map(sent_block).collect() },
+            Sent { role: "user", content: reply.calls().map(result_block).collect() },
+        ],
+    };
+    messages.iter().filter(|message| !message.content.is_empty()).map(to_raw_value).collect()
+}
+
+fn write_request(body: &mut Vec<u8>, model: &Model, prompt: &Prompt, messages: &[Json]) -> serde_json::Result<()> {
+    let request = Request {
         model: &model.name,
         max_tokens: model.max_output_tokens,
         stream: model.stream,
@@ -87,7 +88,8 @@ fn encode(model: &Model, prompt: &Prompt) -> serde_json::Result<Vec<u8>> {
         tool_choice: prompt.tools.first().filter(|_| prompt.closing).map(|_| Setting::None),
         tools: prompt.tools.iter().map(definition).collect(),
         messages,
-    })
+    };
+    serde_json::to_writer(body, &request)
 }
 
 fn definition(tool: &Tool) -> Definition<'_> {

@@ -4,6 +4,7 @@ mod chat;
 mod draft;
 mod failure;
 mod messages;
+mod transcript;
 
 use std::num::NonZeroUsize;
 use std::time::Duration;
@@ -11,11 +12,13 @@ use std::time::Duration;
 use hyper::HeaderMap;
 use hyper::header::HeaderValue;
 use serde::Deserialize;
+use serde_json::value::RawValue;
 use sse_core::{SseDecoder, SseEvent};
 use tokio::time::{Instant, timeout};
 
 pub(crate) use draft::Draft;
 pub use failure::{FailureKind, ProviderFailure};
+pub(crate) use transcript::Transcript;
 
 use crate::conversation::{Message, Reply};
 use crate::net::{NetError, Response};
@@ -56,10 +59,13 @@ pub struct Model {
 pub(crate) struct Prompt<'a> {
     pub(crate) system: Option<&'a str>,
     pub(crate) messages: &'a [Message],
+    pub(crate) transcript: &'a Transcript,
     pub(crate) tools: &'a [Tool],
     /// The model must answer in words.
     pub(crate) closing: bool,
 }
+
+type Json = Box<RawValue>;
 
 /// All that differs between protocols.
 struct Codec {
@@ -67,7 +73,8 @@ struct Codec {
     key_header: &'static str,
     key_prefix: &'static str,
     headers: &'static [(&'static str, &'static str)],
-    encode: fn(&Model, &Prompt) -> serde_json::Result<Vec<u8>>,
+    encode_message: fn(&Message) -> serde_json::Result<Vec<Json>>,
+    write_request: fn(&mut Vec<u8>, &Model, &Prompt, &[Json]) -> serde_json::Result<()>,
     read_body: fn(&mut Draft, &str) -> Result<(), ProviderFailure>,
     read_event: fn(&mut Draft, &str) -> Result<(), ProviderFailure>,
 }
@@ -100,7 +107,7 @@ impl Model {
     }
 
     pub(crate) fn encode(&self, prompt: &Prompt) -> Vec<u8> {
-        (self.codec.encode)(self, prompt).expect("requests serialise")
+        prompt.transcript.request(self, prompt).expect("requests serialise")
     }
 
     /// The most that a request can use, given that a token of text is at least a byte.
@@ -130,7 +137,7 @@ impl Model {
             self.read_stream(response, sent, draft).await?;
         } else {
             let body = self.before_stall(sent, response.whole()).await??;
-            (self.codec.read_body)(draft, &String::from_utf8_lossy(&body))?;
+            (self.codec.read_body)(draft, str::from_utf8(&body).map_err(ProviderFailure::bad_reply)?)?;
         }
         draft.finish()
     }

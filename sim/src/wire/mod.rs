@@ -15,6 +15,8 @@ mod stored;
 #[cfg(test)]
 mod tests;
 
+use std::sync::Arc;
+
 use bytes::Bytes;
 use hyper::HeaderMap;
 use serde::{Deserialize, Serialize};
@@ -57,7 +59,7 @@ pub(crate) trait Codec: Sync {
     fn protocol(&self) -> Protocol;
 
     /// Reads a request, with any history that the server holds for it, and refuses what the real API refuses.
-    fn read<'a>(&self, headers: &HeaderMap, body: &'a [u8], stored: &Stored) -> Result<Request<'a>, ApiError>;
+    fn read<'a>(&self, headers: &HeaderMap, body: &'a [u8], stored: &Stored) -> Result<Arc<Request<'a>>, ApiError>;
 
     /// The body of a reply that is not streamed. The last call's arguments may be cut by an output limit.
     fn reply(&self, request: &Request, reply: &Reply) -> Bytes;

@@ -2,6 +2,11 @@
 
 use std::borrow::Cow;
 
+use super::ApiError;
+
+/// What serde_json reads into a value.
+const NESTING_MAX: usize = 127;
+
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Request<'a> {
     pub model: Cow<'a, str>,
@@ -77,6 +82,18 @@ pub(crate) enum ToolChoice {
 impl Request<'_> {
     pub(crate) fn may_call_tools(&self) -> bool {
         !self.tools.is_empty() && self.tool_choice != ToolChoice::None
+    }
+
+    /// The model could not follow a schema that is nested past the limit.
+    pub(crate) fn check_nesting(&self) -> Result<(), ApiError> {
+        let is_too_deep = |schema: &str| {
+            memchr::memchr2_iter(b'{', b'[', schema.as_bytes()).count() > NESTING_MAX
+                && serde_json::from_str::<serde_json::Value>(schema).is_err()
+        };
+        if self.tools.iter().map(|tool| &*tool.schema).chain(self.answer_schema.as_deref()).any(is_too_deep) {
+            return Err(ApiError::unsupported(&format!("schemas that nest more than {NESTING_MAX} levels of JSON")));
+        }
+        Ok(())
     }
 }
 

@@ -1,5 +1,7 @@
 //! An agent's next request is mostly its last one with messages appended, and then only those need parsing.
 
+use std::sync::Arc;
+
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
@@ -12,7 +14,7 @@ pub(crate) struct Latest {
     body: Vec<u8>,
     /// Where the bracket that closes `messages` is.
     end: usize,
-    request: Request<'static>,
+    request: Arc<Request<'static>>,
 }
 
 #[derive(Deserialize)]
@@ -40,19 +42,24 @@ impl Latest {
             answer_schema: request.answer_schema.as_deref().map(own),
             ..Request::default()
         };
-        Some(Self { body: body.to_vec(), end: body.element_offset(messages.as_bytes().last()?)?, request })
+        Some(Self {
+            body: body.to_vec(),
+            end: body.element_offset(messages.as_bytes().last()?)?,
+            request: request.into(),
+        })
     }
 
     /// Reads `body` if it is a valid request that differs only by more messages. Anything else needs a full reading.
-    pub(super) fn extend(&mut self, body: &[u8]) -> Option<Request<'static>> {
+    pub(super) fn extend(&mut self, body: &[u8]) -> Option<Arc<Request<'static>>> {
         let (before, after) = self.body.split_at(self.end);
         let appended = body.strip_prefix(before)?.strip_suffix(after)?;
         let list = [b"[", appended.strip_prefix(b",")?, b"]"].concat();
         let messages = read::messages(&list).filter(|messages| !messages.is_empty())?;
         // What came before is paired up, unless these add a result to its last reply, which fails here too.
         rules::check_pairing(&messages).ok()?;
-        self.request.messages.extend(messages.iter().map(owned));
-        body.clone_into(&mut self.body);
+        Arc::make_mut(&mut self.request).messages.extend(messages.iter().map(owned));
+        self.body.truncate(self.end);
+        self.body.extend_from_slice(&body[self.end..]);
         self.end += appended.len();
         Some(self.request.clone())
     }

@@ -4,6 +4,8 @@ mod latest;
 mod read;
 mod write;
 
+use std::sync::Arc;
+
 use bytes::Bytes;
 use hyper::HeaderMap;
 
@@ -17,7 +19,7 @@ impl Codec for Chat {
         Protocol::Chat
     }
 
-    fn read<'a>(&self, headers: &HeaderMap, body: &'a [u8], stored: &Stored) -> Result<Request<'a>, ApiError> {
+    fn read<'a>(&self, headers: &HeaderMap, body: &'a [u8], stored: &Stored) -> Result<Arc<Request<'a>>, ApiError> {
         let mut latest = stored.latest_chat.borrow_mut();
         if let Some(request) = latest.as_mut().filter(|_| rules::has_bearer_key(headers)).and_then(|it| it.extend(body))
         {
@@ -25,7 +27,7 @@ impl Codec for Chat {
         }
         let request = read::request(headers, body)?;
         *latest = Latest::opening(body, &request).or(latest.take());
-        Ok(request)
+        Ok(request.into())
     }
 
     fn reply(&self, request: &Request, reply: &Reply) -> Bytes {

@@ -5,6 +5,8 @@ mod input;
 mod read;
 mod write;
 
+use std::sync::Arc;
+
 use bytes::Bytes;
 use hyper::HeaderMap;
 
@@ -17,8 +19,8 @@ impl Codec for Responses {
         Protocol::Responses
     }
 
-    fn read<'a>(&self, headers: &HeaderMap, body: &'a [u8], stored: &Stored) -> Result<Request<'a>, ApiError> {
-        read::request(headers, body, stored)
+    fn read<'a>(&self, headers: &HeaderMap, body: &'a [u8], stored: &Stored) -> Result<Arc<Request<'a>>, ApiError> {
+        read::request(headers, body, stored).map(Arc::new)
     }
 
     fn reply(&self, request: &Request, reply: &Reply) -> Bytes {

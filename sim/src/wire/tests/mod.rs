@@ -34,7 +34,7 @@ impl Server {
     }
 
     fn read<T>(&self, settings: &Value, look: impl FnOnce(Request) -> T) -> Result<T, ApiError> {
-        self.codec.read(&self.headers, body(settings).as_bytes(), &self.stored).map(look)
+        self.codec.read(&self.headers, body(settings).as_bytes(), &self.stored).map(Arc::unwrap_or_clone).map(look)
     }
 
     /// The conversation that the model would see, a message to a line.
