@@ -92,7 +92,11 @@ impl Classifier {
         }
         let pane = pane::read(capture);
         let run: Vec<_> = pane.turns.iter().rev().map_while(|turn| self.rejection(turn)).collect();
-        let before = &pane.turns[..pane.turns.len() - run.len()];
+        let before = match &pane.turns[..pane.turns.len() - run.len()] {
+            // What is left of an error that is scrolling out is no other turn.
+            [pane::Turn { message: "", answer: "", .. }] => &[],
+            before => before,
+        };
         let anchor = before.last().filter(|turn| !turn.message.is_empty());
         let anchor = anchor.map(|turn| squeeze(turn.message) + &squeeze(turn.answer));
         reading(&run, before.len(), anchor, pane.waiting, pane.busy)
