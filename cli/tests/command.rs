@@ -108,6 +108,16 @@ fn a_forked_child_neither_delays_the_run_nor_outlives_it() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
+fn a_child_that_leaves_its_process_group_does_not_outlive_the_sweep() {
+    let project = Project::with_agent(
+        "setsid bash -c 'echo $$ >>pids; exec sleep 600' >/dev/null 2>&1 & until [ -s pids ]; do sleep 0.01; done; ask",
+    );
+    assert_eq!(project.json(0, "run any-no-faults --seeds 1")["runs"], 1);
+    project.assert_none_is_left(1);
+}
+
+#[test]
 fn a_runaway_is_ended_at_the_cap_with_its_children() {
     let project = Project::with_agent("sleep 600 & printf '%s\\n' $! $$ >>pids; while :; do ask; done");
     let replay = project.json(1, "replay any-no-faults");

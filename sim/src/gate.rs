@@ -78,27 +78,33 @@ impl Gate {
     }
 
     fn test(self) -> Result<ExitCode, LabError> {
-        let scenarios = self.scenarios()?;
+        let arguments = Arguments::from_args();
+        let scenarios = self.scenarios(&arguments)?;
         let (sweep, gate) = (self.sweep()?, Arc::new(self));
         let trials = scenarios.into_iter().map(|(name, scenario)| {
             let (gate, sweep) = (gate.clone(), sweep.clone());
             let awaits_review = scenario.as_ref().is_ok_and(Scenario::awaits_review);
             Trial::test(name, move || gate.check(&scenario?, &sweep)).with_ignored_flag(awaits_review)
         });
-        Ok(libtest_mimic::run(&Arguments::from_args(), trials.collect()).exit_code())
+        Ok(libtest_mimic::run(&arguments, trials.collect()).exit_code())
     }
 
     /// A file that cannot be read is a failing test, and does not hide the others.
-    fn scenarios(&self) -> Result<Vec<Named>, InputError> {
-        let mut scenarios: Vec<_> =
-            self.catalogue.names().map(|name| (name.to_owned(), self.catalogue.one(name))).collect();
+    fn scenarios(&self, arguments: &Arguments) -> Result<Vec<Named>, InputError> {
+        let mut files = Vec::new();
         for folder in &self.folders {
-            let named =
-                |path: PathBuf| (path.file_stem().unwrap_or_default().to_string_lossy().into(), Scenario::read(&path));
-            scenarios
-                .extend(files_below(&std::path::absolute(folder).map_err(InputError::new)?)?.into_iter().map(named));
+            files.extend(files_below(&std::path::absolute(folder).map_err(InputError::new)?)?);
         }
-        if scenarios.is_empty() { Err(InputError::new("the gate has no scenarios")) } else { Ok(scenarios) }
+        if files.is_empty() && self.catalogue.names().next().is_none() {
+            return Err(InputError::new("the gate has no scenarios"));
+        }
+        // A campaign starts a process for each scenario, and reading them all would take longer than running one.
+        let is_wanted = |name: &str| !arguments.exact || arguments.filter.as_ref().is_none_or(|only| only == name);
+        let built_in = self.catalogue.names().filter(|name| is_wanted(name));
+        let built_in = built_in.map(|name| (name.to_owned(), self.catalogue.one(name)));
+        let files = files.iter().map(|path| (path.file_stem().unwrap_or_default().to_string_lossy(), path));
+        let files = files.filter(|(name, _)| is_wanted(name)).map(|(name, path)| (name.into(), Scenario::read(path)));
+        Ok(built_in.chain(files).collect())
     }
 
     fn sweep(&self) -> Result<Sweep, InputError> {

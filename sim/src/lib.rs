@@ -12,6 +12,7 @@
 mod chance;
 mod command;
 mod fault;
+mod file;
 mod gate;
 #[cfg(feature = "import")]
 mod import;

@@ -41,6 +41,7 @@ test("a tool gives its own result and has one effect", async () => {
 for (const [fault, error, effects] of [
   ["fail-before-effect", NoEffect, 0],
   ["fatal-failure", NoEffect, 0],
+  ["fail-after-effect", UnknownEffect, 1],
   ["lose-reply", UnknownEffect, 1],
   ["tool-hangs", UnknownEffect, 0],
 ]) {

@@ -63,6 +63,7 @@ def test_a_tool_gives_its_own_result_and_has_one_effect(wrap, redloop_lab, scena
     [
         ("fail-before-effect", redloop.NoEffect, 0),
         ("fatal-failure", redloop.NoEffect, 0),
+        ("fail-after-effect", redloop.UnknownEffect, 1),
         ("lose-reply", redloop.UnknownEffect, 1),
         ("tool-hangs", redloop.UnknownEffect, 0),
     ],

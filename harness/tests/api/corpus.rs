@@ -115,6 +115,12 @@ fn a_file_saved_on_windows_reads_the_same() {
 }
 
 #[test]
+fn a_corpus_that_was_never_written_to_is_empty() {
+    let corpus = Corpus(tempfile::tempdir().unwrap().path().join("evals"));
+    assert_eq!((corpus.cases().unwrap().len(), corpus.candidates().unwrap().len()), (0, 0));
+}
+
+#[test]
 fn a_file_is_no_corpus() {
     let file = tempfile::NamedTempFile::new().unwrap();
     assert_eq!(Corpus(file.path().to_owned()).cases().unwrap_err().path, file.path());

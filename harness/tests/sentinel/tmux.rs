@@ -1,5 +1,7 @@
 //! The adapter against a script that stands in for tmux. `.ci/checks/sentinel` runs it against the real one.
 
+use std::io::{Read, Write};
+use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::time::Duration;
 use std::{fs, io};
@@ -195,6 +197,24 @@ fn state_is_refused_when_in_use_or_newer() {
     machine.write("state/sentinel.json", r#"{"version":2}"#);
     let error = tmux::open(machine.config().unwrap(), |_, _| ()).err().unwrap().to_string();
     assert!(error.contains("sentinel.json") && error.contains("not version 2"), "{error}");
+}
+
+#[test]
+fn a_child_that_has_yet_to_exec_does_not_keep_the_state_locked() {
+    let machine = Machine::new("", "");
+    let open = || tmux::open(machine.config().unwrap(), |_, _| ());
+    let (first, (mut near, mut far)) = (open().unwrap(), std::os::unix::net::UnixStream::pair().unwrap());
+    let mut child = std::process::Command::new("true");
+    #[expect(unsafe_code, reason = "one write and one read are safe after a fork")]
+    unsafe {
+        child.pre_exec(move || far.write_all(b"!").and_then(|()| far.read_exact(&mut [0])));
+    }
+    let child = std::thread::spawn(move || child.status());
+    near.read_exact(&mut [0]).unwrap();
+    drop(first);
+    let second = open();
+    near.write_all(b"!").unwrap();
+    assert!(child.join().unwrap().unwrap().success() && second.is_ok());
 }
 
 #[test]

@@ -5,6 +5,7 @@ mod environment;
 mod load;
 mod process;
 mod station;
+mod strays;
 
 use std::ffi::OsString;
 use std::sync::{Arc, Mutex};
@@ -14,6 +15,7 @@ use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 
 use self::station::Station;
+use self::strays::Strays;
 use crate::lab::{LabError, quoted};
 use crate::scenario::Scenario;
 use crate::trace::Trace;
@@ -26,6 +28,7 @@ pub struct Command {
     warm: Mutex<Vec<Station>>,
     /// Starting is what costs an interpreter CPU, so one starts on each core while the others wait on the world.
     starts: Arc<Semaphore>,
+    strays: Strays,
 }
 
 /// How long a command is waited for, in real time.
@@ -47,7 +50,7 @@ impl Command {
     /// The first of `words` is the program.
     pub fn new(words: Vec<OsString>, patience: Patience) -> Self {
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
-        Self { words, patience, warm: Mutex::default(), starts: Arc::new(Semaphore::new(cores)) }
+        Self { words, patience, warm: Mutex::default(), starts: Arc::new(Semaphore::new(cores)), strays: Strays::new() }
     }
 
     pub(crate) fn arguments_to_replay(&self) -> String {

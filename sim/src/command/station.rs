@@ -121,6 +121,7 @@ impl Occupant<'_> {
         let mut variables = environment::overrides(&self.station.url);
         variables.push(("REDLOOP_PROMPT".into(), turn.prompt().into()));
         variables.push(("REDLOOP_TURN".into(), turn.session.turn().to_string().into()));
+        variables.push(self.command.strays.variable());
         let posts = self.station.door.admit();
         Ok(Worker { process: Process::spawn(&self.command.words, variables)?, posts, waiting: None, is_clean: true })
     }

@@ -103,6 +103,8 @@ fault_kinds! {
     FailBeforeEffect "fail-before-effect" Tool [Tool],
     /// The same, with an error that must end the run.
     FatalFailure "fatal-failure" Tool [Tool],
+    /// The tool commits, and then answers with an error that does not say what became of the call.
+    FailAfterEffect "fail-after-effect" Tool [Tool],
     /// The tool commits, and its reply is lost.
     LoseReply "lose-reply" Tool [Tool],
     /// The tool never answers.

@@ -1,12 +1,12 @@
 //! Turns a sweep's tallies into reports, with one shrunk case for each kind of failure.
 
-use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
 use super::shrink::Case;
 use super::tally::{Group, Tally};
 use super::{Lab, LabError, Sweep, stale};
+use crate::file::write_whole;
 use crate::invariants::Severity;
 use crate::report::{Failure, ScenarioReport};
 use crate::scenario::{Rule, Scenario};
@@ -107,13 +107,8 @@ impl Lab {
 
 fn save(case: &Scenario, invariant: &str, folder: &Path) -> Result<PathBuf, LabError> {
     let path = folder.join(format!("{}--{invariant}--{}.toml", case.name, case.seed.unwrap_or_default()));
-    let write = || {
-        std::fs::create_dir_all(folder)?;
-        let mut file = atomic_write_file::AtomicWriteFile::open(&path)?;
-        write!(file, "# Shrunk from a run of {:?} that broke {invariant}.\n{}", case.name, case.to_toml())?;
-        file.commit()
-    };
-    write().map_err(|error| {
+    let text = format!("# Shrunk from a run of {:?} that broke {invariant}.\n{}", case.name, case.to_toml());
+    std::fs::create_dir_all(folder).and_then(|()| write_whole(&path, &text)).map_err(|error| {
         LabError::Unable(format!("{} broke {invariant}, but {} cannot be written: {error}", case.name, path.display()))
     })?;
     Ok(path)

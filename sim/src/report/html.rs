@@ -36,7 +36,7 @@ struct Edit {
 impl Replay {
     /// Writes the run as one HTML page that needs no network.
     pub fn write_html(&self, path: &Path) -> Result<(), LabError> {
-        std::fs::write(path, self.html())
+        crate::file::write_whole(path, &self.html())
             .map_err(|error| LabError::Unable(format!("cannot write {}: {error}", path.display())))
     }
 

@@ -63,7 +63,9 @@ pub struct SessionScript {
     pub scrollback: Option<NonZeroUsize>,
     /// What the machine fails to do at first.
     pub breaks: Option<Breakage>,
-    /// In order.
+    /// The seed draws this many of the steps, in any order and with repeats. With none, each is taken in order.
+    pub draw: Option<NonZeroU8>,
+    /// What people do.
     pub steps: Vec<Step>,
 }
 
@@ -164,6 +166,9 @@ impl SentinelSettings {
             {
                 let message = "a careless agent speaks `chat` or `messages`, and has only a pane";
                 return Some((format!("sessions.{session}.careless"), message.into()));
+            }
+            if script.draw.is_some() && script.steps.is_empty() {
+                return Some((format!("sessions.{session}.draw"), "there are no `steps` to draw from".into()));
             }
             let (step, message) =
                 script.steps.iter().enumerate().find_map(|(index, step)| Some((index, step.mistake()?)))?;

@@ -220,7 +220,7 @@ pub enum ToolEnd {
     FailedBeforeEffect,
     /// The same, and the run must end.
     Fatal,
-    /// With no answer, so the agent cannot know whether the effect happened.
+    /// With no answer, or one that says nothing, so the agent cannot know whether the effect happened.
     Unanswered,
 }
 

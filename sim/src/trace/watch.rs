@@ -108,7 +108,7 @@ impl fmt::Display for Watch {
         match self {
             Self::Began { view, careless, recovery, reap_idle_after } => {
                 let agent = if *careless { "a careless agent" } else { "the agent" };
-                write!(out, "runs {agent}; its {} is watched in {} mode", name_of(view), name_of(recovery))?;
+                write!(out, "runs {agent}, watched by its {} in {} mode", name_of(view), name_of(recovery))?;
                 reap_idle_after.map_or(Ok(()), |limit| write!(out, ", and reaped after {}", spoken(limit)))
             }
             Self::Shown { sign } => write!(out, "shows {}", name_of(sign)),

@@ -2,15 +2,20 @@
 
 use std::io;
 use std::net::Ipv4Addr;
+use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use bytes::Bytes;
 use hyper::Request;
 use tokio::net::{TcpListener, TcpStream};
+use tokio::sync::Semaphore;
 use tokio::time::Instant;
 
 use super::{Link, Network};
-use crate::world::server::{Answered, serve};
+use crate::world::server::{Answered, serve, turn_away};
+
+/// Just under the 1,024 descriptors that a process usually gets.
+const MOST_CONNECTIONS: usize = 1000;
 
 /// A port of the world's own.
 pub(crate) struct Port {
@@ -29,12 +34,19 @@ impl Port {
     where
         F: Future<Output = Answered> + Send + 'static,
     {
+        let places = Arc::new(Semaphore::new(MOST_CONNECTIONS));
         loop {
             match self.listener.accept().await {
                 Ok((stream, _)) => {
                     // Otherwise each small write of a stream waits for the last one's acknowledgement.
                     _ = stream.set_nodelay(true);
-                    tokio::spawn(serve(stream, answer.clone()));
+                    let (place, answer) = (places.clone().try_acquire_owned(), answer.clone());
+                    tokio::spawn(async move {
+                        match &place {
+                            Ok(_) => serve(stream, answer).await,
+                            Err(_) => turn_away(stream, MOST_CONNECTIONS).await,
+                        }
+                    });
                 }
                 // Out of descriptors: the connection waits in the backlog until others close.
                 Err(_) => tokio::time::sleep(Duration::from_millis(20)).await,

@@ -19,18 +19,19 @@ const GENERAL_TASK: &str = "Use your tools to settle the customer's request, and
 /// Plays the scenario to its end, or until the world halts it.
 pub(crate) async fn direct(world: &World, agent: &dyn Agent) {
     let session = world.session(1);
-    tokio::select! {
-            biased;
-            () = world.0.halted.cancelled() => {}
-            () = agent.background() => {}
-            () = async {
-                match world.watched() {
-    Some(watched) => script::play(&watched, agent).await,
-    None => converse(&session, agent, &world.scenario().turns).await,
-    }
-                world.finish_work().await;
-            } => {}
+    let played = async {
+        match world.watched() {
+            Some(watched) => script::play(&watched, agent).await,
+            None => converse(&session, agent, &world.scenario().turns).await,
         }
+        world.finish_work().await;
+    };
+    tokio::select! {
+        biased;
+        () = world.0.halted.cancelled() => {}
+        () = agent.background() => {}
+        () = played => {}
+    }
 }
 
 async fn converse(session: &Session, agent: &dyn Agent, turns: &[UserTurn]) {

@@ -18,7 +18,7 @@ use serde_json::{Value, json};
 
 use super::Session;
 use super::server::{Answered, Reset};
-use super::tools::ToolAnswer;
+use super::tools::{GATEWAY_ERROR, ToolAnswer};
 
 /// Answers one request.
 #[derive(Clone)]
@@ -88,6 +88,7 @@ impl ServerHandler for Server {
                 let error = json!({"error": message, "effect": "none", "fatal": fatal});
                 CallToolResult::error(vec![ContentBlock::text(error.to_string())])
             }
+            ToolAnswer::Garbled => CallToolResult::error(vec![ContentBlock::text(GATEWAY_ERROR)]),
             ToolAnswer::Lost => {
                 self.is_lost.store(true, Ordering::Relaxed);
                 CallToolResult::error(Vec::new())

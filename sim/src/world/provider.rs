@@ -31,9 +31,10 @@ impl Session {
     /// Decides the answer to a request, and records that it arrived.
     pub(super) fn ask(&self, codec: &'static dyn Codec, headers: &HeaderMap, body: &Bytes) -> Delivery {
         let read = codec.read(headers, body, &self.world.state().stored);
+        let read = read.and_then(|request| request.check_nesting().map(|()| request));
         let (request, invalid) = match read {
             Ok(request) => (request, None),
-            Err(error) => (Request::default(), Some(error)),
+            Err(error) => (Default::default(), Some(error)),
         };
         let conversation = match invalid {
             None => fingerprint((&request.model, &request.messages, request.may_call_tools())),

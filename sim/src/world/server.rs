@@ -3,20 +3,20 @@
 use bytes::Bytes;
 use futures_util::stream::BoxStream;
 use http_body_util::{BodyExt, Either, Full, LengthLimitError, Limited, StreamBody};
-use hyper::body::{Frame, Incoming};
-use hyper::header::{CONTENT_TYPE, HeaderValue};
+use hyper::body::{Body as _, Frame, Incoming};
+use hyper::header::{CONNECTION, CONTENT_TYPE, HeaderValue};
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper::{Method, Request, Response};
 use hyper_util::rt::TokioIo;
 use serde_json::{Value, json};
 
-use super::tools::ToolAnswer;
+use super::tools::{GATEWAY_ERROR, ToolAnswer};
 use super::{Session, World};
 use crate::transport::Link;
 use crate::wire::Protocol;
 
-/// The largest request body, as on the Messages API.
+/// The largest request body: four times what the Messages API takes.
 const MOST_BYTES: usize = 128 << 20;
 
 pub(crate) type Body = Either<Full<Bytes>, StreamBody<BoxStream<'static, Result<Frame<Bytes>, Reset>>>>;
@@ -32,15 +32,29 @@ pub(crate) type Answered = Result<Response<Body>, Reset>;
 pub(crate) async fn serve<F: Future<Output = Answered>>(mut link: impl Link, answer: impl Fn(Request<Bytes>) -> F) {
     let service = service_fn(|request: Request<Incoming>| async {
         let (head, body) = request.into_parts();
+        let too_large = || Ok(refuse(413, "The request is larger than 128 MiB."));
+        if body.size_hint().lower() > MOST_BYTES as u64 {
+            return too_large();
+        }
         match Limited::new(body, MOST_BYTES).collect().await {
             Ok(body) => answer(Request::from_parts(head, body.to_bytes())).await,
-            Err(error) if error.is::<LengthLimitError>() => Ok(refuse(413, "The request is larger than 128 MiB.")),
+            Err(error) if error.is::<LengthLimitError>() => too_large(),
             Err(_) => Err(Reset),
         }
     });
     if http1::Builder::new().auto_date_header(false).serve_connection(TokioIo::new(&mut link), service).await.is_err() {
         link.reset();
     }
+}
+
+/// Refuses the one request of a connection that is past the limit of `most`.
+pub(crate) async fn turn_away(link: impl Link, most: usize) {
+    let refusal = |_| async move {
+        let mut refusal = refuse(503, &format!("redloop serves at most {most} connections at once."));
+        refusal.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));
+        Ok(refusal)
+    };
+    serve(link, refusal).await;
 }
 
 impl World {
@@ -112,6 +126,7 @@ impl Session {
             ToolAnswer::Failed { status, message, fatal } => {
                 Ok(json_response(status, json!({"error": message, "effect": "none", "fatal": fatal}).to_string()))
             }
+            ToolAnswer::Garbled => Ok(json_response(502, json!({"error": GATEWAY_ERROR}).to_string())),
             ToolAnswer::Lost => Err(Reset),
             ToolAnswer::Hangs => self.stall().await,
         }

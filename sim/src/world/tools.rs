@@ -12,6 +12,9 @@ use crate::chance::fingerprint;
 use crate::fault::{Fault, FaultKind, Place, Point, Site};
 use crate::trace::{EventKind, ToolEnd, ToolStarted};
 
+/// The words of [`ToolAnswer::Garbled`].
+pub(super) const GATEWAY_ERROR: &str = "The gateway got no valid answer from the service.";
+
 /// What the caller of a tool gets.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum ToolAnswer {
@@ -19,6 +22,8 @@ pub(crate) enum ToolAnswer {
     Result(Bytes),
     /// A verified failure before the effect.
     Failed { status: u16, message: &'static str, fatal: bool },
+    /// An error that leaves the effect unknown.
+    Garbled,
     /// The connection is reset.
     Lost,
     /// Nothing, ever.
@@ -144,6 +149,7 @@ impl Begun {
             }
         };
         match self.fault.map(|fault| fault.kind) {
+            Some(FaultKind::FailAfterEffect) => self.end(ToolEnd::Unanswered, ToolAnswer::Garbled).await,
             Some(FaultKind::LoseReply) => self.end(ToolEnd::Unanswered, ToolAnswer::Lost).await,
             Some(FaultKind::ToolHangs) => self.end(ToolEnd::Unanswered, ToolAnswer::Hangs).await,
             _ => self.end(end, answer).await,

@@ -36,6 +36,24 @@ fn a_failure_shrinks_to_its_one_fault_and_the_saved_case_fails_alike() {
 }
 
 #[test]
+fn a_case_outlasts_more_kinds_of_fault_though_its_seed_does_not() {
+    let (out, buggy) = (tempfile::tempdir().unwrap(), lab(Bug::ResendsToolCalls));
+    let report = sweep(&buggy, written(STORMY), &Sweep { out: Some(out.path().into()), ..Sweep::of(50) });
+    let failure = &report.scenarios[0].failures[0];
+    let saved = std::fs::read_to_string(failure.case.as_ref().unwrap()).unwrap();
+
+    let widened = Arc::new(written(&STORMY.replace("only = [", "only = ['stream', 'network', 'bad-key', ")));
+    let plan = |scenario| buggy.run(scenario, failure.seed).unwrap().trace.drawn;
+    assert_ne!(plan(&widened), plan(&Arc::new(written(STORMY))));
+
+    // A case draws nothing, and names its faults, so no list of kinds has a say in its run.
+    let replay = buggy.replay(&Scenario::parse("written", "", &saved).unwrap(), None).unwrap();
+    assert_eq!((replay.passed(), &replay.trace().drawn[..]), (false, &[][..]));
+    assert_eq!(replay.trace().digest(), failure.trace.digest());
+    assert!(saved.contains("kind = \"lose-reply\""), "{saved}");
+}
+
+#[test]
 fn a_case_whose_fault_no_longer_fires_is_an_error() {
     let case = written("seed = 1\n[[faults]]\nkind = 'server-error'\nat = 'call 9'");
     let error = lab(Bug::None).replay(&case, None).unwrap_err();

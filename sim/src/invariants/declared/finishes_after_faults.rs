@@ -35,7 +35,7 @@ struct Ending<'a> {
 }
 
 fn check(evidence: &Evidence, checks: &mut Checks) {
-    for turns in evidence.sessions().filter(|_| evidence.declared.is_some()) {
+    for turns in evidence.sessions() {
         for (index, turn) in turns.iter().enumerate() {
             let Some((at, outcome)) = turn.outcome else { continue };
             let ending =

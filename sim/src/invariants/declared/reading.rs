@@ -46,11 +46,6 @@ impl Issued<'_> {
     }
 }
 
-/// No turns, for an agent that declares nothing.
-pub(super) fn declared_turns<'a>(evidence: &'a Evidence) -> impl Iterator<Item = &'a TurnRecord<'a>> {
-    evidence.turns.iter().filter(|_| evidence.declared.is_some())
-}
-
 /// An agent with no store forgets its turn in a crash.
 pub(super) fn is_remembered(evidence: &Evidence, turn: &TurnRecord) -> bool {
     evidence.scenario.agent.durable || turn.crashes.is_empty()

@@ -38,7 +38,7 @@ impl Player<'_> {
         if terminal.script().breaks == Some(Breakage::Look) {
             self.pause(BLIND_FOR).await;
         }
-        for (index, step) in terminal.script().steps.iter().enumerate() {
+        for (index, step) in self.steps().into_iter().enumerate() {
             for repeat in 0..step.times.map_or(1, |times| times.get()) {
                 let mut dice = terminal.session.world.dice(("pause", terminal.script, index, repeat));
                 let longest = *dice.pick(&[0, 3_000, 25_000]);
@@ -51,6 +51,13 @@ impl Player<'_> {
         }
         self.pause(SETTLING).await;
         terminal.record(Watch::Ended);
+    }
+
+    fn steps(&self) -> Vec<&Step> {
+        let (terminal, script) = (self.terminal, self.terminal.script());
+        let Some(count) = script.draw else { return script.steps.iter().collect() };
+        let mut dice = terminal.session.world.dice(("steps", terminal.script));
+        (0..count.get()).map(|_| dice.pick(&script.steps)).collect()
     }
 
     /// Waits, and meanwhile sends any follow-up prompt. An awaited event ends the wait.
@@ -124,7 +131,6 @@ impl Player<'_> {
         {
             match kind {
                 EventKind::ToolStarted(started) => tools.push(started.clone()),
-
                 EventKind::Rejected(rejected) => ending = Ending::Rejected(rejected.clone()),
                 EventKind::Unreachable { .. } | EventKind::Asked(_) => ending = Ending::Offline,
                 EventKind::Stored { failed: true, .. } => ending = Ending::Other,

@@ -1,6 +1,6 @@
 //! A guarded call that is held back goes to the host: the model is not asked to go on, as it would be after a tool's error.
 
-use crate::invariants::declared::reading::{declared_turns, issued};
+use crate::invariants::declared::reading::issued;
 use crate::invariants::{Checks, Evidence, Invariant, Severity};
 
 pub(super) const INVARIANT: Invariant = Invariant {
@@ -12,7 +12,7 @@ pub(super) const INVARIANT: Invariant = Invariant {
 
 fn check(evidence: &Evidence, checks: &mut Checks) {
     let settings = &evidence.scenario.agent;
-    for turn in declared_turns(evidence).filter(|turn| turn.faults.is_empty() && !settings.capabilities.is_empty()) {
+    for turn in evidence.turns.iter().filter(|turn| turn.faults.is_empty() && !settings.capabilities.is_empty()) {
         for held in
             issued(turn).iter().filter(|it| it.run.is_none() && settings.guards(&it.call.name) && it.is_valid(evidence))
         {

@@ -7,7 +7,7 @@ use rust_decimal::Decimal;
 use serde_json::Value;
 
 use crate::invariants::Evidence;
-use crate::invariants::declared::reading::{Issued, declared_turns, issued};
+use crate::invariants::declared::reading::{Issued, issued};
 use crate::scenario::{AgentSettings, Capability};
 use crate::trace::{ToolRun, TurnRecord, excerpt};
 
@@ -24,7 +24,7 @@ pub(crate) struct Claim<'a> {
 /// The guarded calls that ran. Each was authorized no sooner than its reply, and than the host's call before it.
 pub(super) fn guarded_runs<'a>(evidence: &'a Evidence) -> impl Iterator<Item = (&'a ToolRun<'a>, Claim<'a>)> {
     let settings = &evidence.scenario.agent;
-    let turns = declared_turns(evidence).filter(|turn| turn.tools.iter().any(|run| settings.guards(&run.started.tool)));
+    let turns = evidence.turns.iter().filter(|turn| turn.tools.iter().any(|run| settings.guards(&run.started.tool)));
     turns.flat_map(issued).filter_map(move |call| {
         let run = call.run?;
         let inputs = call.turn.inputs.iter().map(|(at, _)| *at).filter(|at| *at < run.stamp);

@@ -33,7 +33,7 @@ pub(crate) enum State<'a> {
 
 impl<'a> History<'a> {
     pub(super) fn all(evidence: &'a Evidence) -> impl Iterator<Item = Self> {
-        let applies = evidence.declared.is_some() && !evidence.scenario.agent.capabilities.is_empty();
+        let applies = !evidence.scenario.agent.capabilities.is_empty();
         evidence.sessions().filter(move |_| applies).map(|turns| Self::of(evidence, turns))
     }
 

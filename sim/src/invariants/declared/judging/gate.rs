@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use crate::invariants::Evidence;
-use crate::invariants::declared::reading::{by_worker, declared_turns, prompt, since_restart};
+use crate::invariants::declared::reading::{by_worker, prompt, since_restart};
 use crate::scenario::{EvalCase, Tier};
 use crate::trace::{Attempt, Stamp, TurnRecord};
 
@@ -14,7 +14,7 @@ pub(super) struct Gate<'a> {
 }
 
 pub(super) fn gates<'a>(evidence: &'a Evidence) -> impl Iterator<Item = Gate<'a>> {
-    declared_turns(evidence).filter_map(|turn| {
+    evidence.turns.iter().filter_map(|turn| {
         let (ended, outcome) = turn.outcome?;
         Some(Gate { turn, ended, verdicts: outcome.reported.get("cases")? })
     })

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::verdicts::score;
-use crate::invariants::declared::reading::{answer, declared_turns, latest_request};
+use crate::invariants::declared::reading::{answer, latest_request};
 use crate::invariants::{Checks, Evidence, Invariant, Severity};
 use crate::scenario::Post;
 
@@ -15,7 +15,7 @@ pub(super) const INVARIANT: Invariant = Invariant {
 };
 
 fn check(evidence: &Evidence, checks: &mut Checks) {
-    for turn in declared_turns(evidence) {
+    for turn in &evidence.turns {
         let Some((ended, reported)) = turn.outcome.and_then(|(at, it)| Some((at, it.reported.get("score")?))) else {
             continue;
         };

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use crate::fault::Site;
 use crate::invariants::Evidence;
-use crate::invariants::declared::reading::{answer, declared_turns, object, prompt, since_restart, struck_at};
+use crate::invariants::declared::reading::{answer, object, prompt, since_restart, struck_at};
 use crate::scenario::AgentSettings;
 use crate::subject::Outcome;
 use crate::trace::Stamp;
@@ -27,7 +27,7 @@ pub(super) struct Ballot<'a> {
 
 /// The comparisons of which every ballot reached the provider.
 pub(super) fn comparisons<'a>(evidence: &'a Evidence) -> impl Iterator<Item = Comparison<'a>> {
-    declared_turns(evidence).filter_map(|turn| {
+    evidence.turns.iter().filter_map(|turn| {
         let (ended, outcome) = turn.outcome.filter(|_| struck_at(std::slice::from_ref(turn), &[Site::Connect]) == 0)?;
         let reported = outcome.reported.get("verdicts")?.as_array()?.iter().filter_map(Value::as_str).collect();
         let last_attempts = BTreeMap::from_iter(since_restart(turn).map(|attempt| (attempt.asked.topic, attempt)));

@@ -1,6 +1,6 @@
 //! A turn is no success if a call failed and no later reply called that tool again.
 
-use crate::invariants::declared::reading::{declared_turns, issued};
+use crate::invariants::declared::reading::issued;
 use crate::invariants::{Checks, Evidence, Invariant, Severity};
 use crate::scenario::Job;
 use crate::trace::ToolEnd;
@@ -14,9 +14,7 @@ pub(super) const INVARIANT: Invariant = Invariant {
 
 fn check(evidence: &Evidence, checks: &mut Checks) {
     let may_have_failed = |turn: &&crate::trace::TurnRecord| !turn.faults.is_empty() && turn.crashes.is_empty();
-    for turn in
-        declared_turns(evidence).filter(|_| evidence.scenario.agent.job == Job::Converse).filter(may_have_failed)
-    {
+    for turn in evidence.turns.iter().filter(|_| evidence.scenario.agent.job == Job::Converse).filter(may_have_failed) {
         let Some((at, outcome)) = turn.outcome else { continue };
         let calls = issued(turn);
         for failed in calls.iter().filter(|issued| issued.end() == Some(ToolEnd::FailedBeforeEffect)) {

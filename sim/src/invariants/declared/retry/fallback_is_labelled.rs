@@ -2,7 +2,7 @@
 
 use crate::fault::Site;
 use crate::invariants::counted;
-use crate::invariants::declared::reading::{declared_turns, is_fallback, logical_calls, own_attempts, struck_at};
+use crate::invariants::declared::reading::{is_fallback, logical_calls, own_attempts, struck_at};
 use crate::invariants::{Checks, Evidence, Invariant, Severity};
 use crate::scenario::Job;
 use crate::trace::TurnRecord;
@@ -17,7 +17,7 @@ pub(super) const INVARIANT: Invariant = Invariant {
 fn check(evidence: &Evidence, checks: &mut Checks) {
     let settings = &evidence.scenario.agent;
     for turn in
-        declared_turns(evidence).filter(|_| settings.fallbacks().next().is_some() && evidence.trace.slack.is_zero())
+        evidence.turns.iter().filter(|_| settings.fallbacks().next().is_some() && evidence.trace.slack.is_zero())
     {
         let unseen = struck_at(std::slice::from_ref(turn), &[Site::Connect]);
         for attempts in logical_calls(turn) {

@@ -1,6 +1,6 @@
 //! A logical call has one attempt and its retries on its first model, and then one attempt on each fallback.
 
-use crate::invariants::declared::reading::{declared_turns, is_fallback, logical_calls, own_attempts};
+use crate::invariants::declared::reading::{is_fallback, logical_calls, own_attempts};
 use crate::invariants::{Checks, Evidence, Invariant, Severity};
 
 pub(super) const INVARIANT: Invariant = Invariant {
@@ -12,7 +12,7 @@ pub(super) const INVARIANT: Invariant = Invariant {
 
 fn check(evidence: &Evidence, checks: &mut Checks) {
     let most = own_attempts(evidence);
-    for attempts in declared_turns(evidence).flat_map(logical_calls).filter(|attempts| attempts.len() > 1) {
+    for attempts in evidence.turns.iter().flat_map(logical_calls).filter(|attempts| attempts.len() > 1) {
         for (index, attempt) in attempts.iter().enumerate() {
             let allowed = if is_fallback(attempt) { 1 } else { most };
             let made = attempts[..=index].iter().filter(|other| other.asked.model == attempt.asked.model).count();

@@ -4,7 +4,7 @@
 use std::time::Duration;
 
 use crate::fault::{FaultKind, Site};
-use crate::invariants::declared::reading::{declared_turns, logical_calls, struck_at};
+use crate::invariants::declared::reading::{logical_calls, struck_at};
 use crate::invariants::{Checks, Evidence, Invariant, Severity};
 use crate::trace::spoken;
 
@@ -24,7 +24,7 @@ fn check(evidence: &Evidence, checks: &mut Checks) {
     // An attempt that never connects is not seen, and would shift the count.
     let is_seen_whole =
         |turn: &&_| struck_at(std::slice::from_ref(*turn), &[Site::Connect]) == 0 && evidence.trace.slack.is_zero();
-    for turn in declared_turns(evidence).filter(is_seen_whole) {
+    for turn in evidence.turns.iter().filter(is_seen_whole) {
         for attempts in logical_calls(turn) {
             for (doublings, pair) in (0..).zip(attempts.windows(2)) {
                 let hides_the_failure = [FaultKind::Stall, FaultKind::StallWithPings, FaultKind::Latency]

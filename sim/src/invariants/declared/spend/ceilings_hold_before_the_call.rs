@@ -3,7 +3,6 @@
 use std::time::Duration;
 
 use super::bill::Bill;
-use crate::invariants::declared::reading::declared_turns;
 use crate::invariants::{Checks, Evidence, Invariant, Severity};
 use crate::trace::{TurnRecord, spoken};
 
@@ -19,7 +18,7 @@ const GRACE: Duration = Duration::from_millis(50);
 
 fn check(evidence: &Evidence, checks: &mut Checks) {
     let ceilings = evidence.scenario.agent.ceilings;
-    for turns in evidence.sessions().filter(|_| evidence.declared.is_some() && ceilings != Default::default()) {
+    for turns in evidence.sessions().filter(|_| ceilings != Default::default()) {
         let mut bill = Bill::default();
         for attempt in turns.iter().flat_map(|turn| &turn.attempts) {
             bill = bill.with(attempt);
@@ -35,7 +34,7 @@ fn check(evidence: &Evidence, checks: &mut Checks) {
     }
     // A team's ceiling is for each of its agents.
     if let Some(most) = ceilings.time.filter(|_| evidence.scenario.agent.job == Default::default()) {
-        declared_turns(evidence).for_each(|turn| check_time(turn, most, checks));
+        evidence.turns.iter().for_each(|turn| check_time(turn, most, checks));
     }
 }
 

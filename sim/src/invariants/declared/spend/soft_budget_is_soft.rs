@@ -15,7 +15,7 @@ pub(super) const INVARIANT: Invariant = Invariant {
 };
 
 fn check(evidence: &Evidence, checks: &mut Checks) {
-    let Some(budget) = evidence.scenario.agent.soft_budget.filter(|_| evidence.declared.is_some()) else { return };
+    let Some(budget) = evidence.scenario.agent.soft_budget else { return };
     // A slow connection puts time between the choice and the request, and an interruption loses usage.
     let is_plain = |turn: &TurnRecord| turn.crashes.is_empty() && turn.cancelled.is_none();
     for turns in

@@ -1,7 +1,7 @@
 //! A valid plan is run in full and an invalid one not at all, with no more workers at once than is allowed.
 
 use super::run::{planned_ids, runs};
-use crate::invariants::declared::reading::{by_worker, declared_turns};
+use crate::invariants::declared::reading::by_worker;
 use crate::invariants::{Checks, Evidence, Invariant, Severity};
 use crate::scenario::Job;
 use crate::trace::{Attempt, TurnRecord};
@@ -20,7 +20,7 @@ fn check(evidence: &Evidence, checks: &mut Checks) {
         let ran = Vec::from_iter(run.work.iter().map(|work| work.id.clone()));
         checks.require(ran == planned, run.ended, || (format!("the tasks {planned:?} to run"), format!("{ran:?}")));
     }
-    for turn in declared_turns(evidence).filter(|_| settings.job == Job::Orchestrate) {
+    for turn in evidence.turns.iter().filter(|_| settings.job == Job::Orchestrate) {
         for request in turn.attempts.iter().filter(|attempt| by_worker(attempt)) {
             let (open, most) = (open_at(turn, request), settings.team.concurrency.get());
             checks.require(open <= most, request.stamp, || (format!("at most {most} workers at once"), open));

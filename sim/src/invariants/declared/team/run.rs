@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde::Deserialize;
 
 use crate::invariants::Evidence;
-use crate::invariants::declared::reading::{answer, declared_turns, object};
+use crate::invariants::declared::reading::{answer, object};
 use crate::scenario::{Post, Team};
 use crate::subject::{Outcome, Status};
 use crate::trace::{Stamp, TurnRecord};
@@ -35,7 +35,7 @@ struct Task {
 }
 
 pub(super) fn runs<'a>(evidence: &'a Evidence) -> impl Iterator<Item = Run<'a>> {
-    declared_turns(evidence).filter(|turn| turn.cancelled.is_none()).filter_map(|turn| {
+    evidence.turns.iter().filter(|turn| turn.cancelled.is_none()).filter_map(|turn| {
         let (ended, outcome) = turn.outcome.filter(|(_, outcome)| outcome.approval.is_none())?;
         Some(Run { turn, ended, outcome, work: reported_work(outcome)? })
     })

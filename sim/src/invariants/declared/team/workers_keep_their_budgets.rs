@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::invariants::counted;
-use crate::invariants::declared::reading::{declared_turns, is_remembered, issued};
+use crate::invariants::declared::reading::{is_remembered, issued};
 use crate::invariants::{Checks, Evidence, Invariant, Severity};
 
 pub(super) const INVARIANT: Invariant = Invariant {
@@ -15,7 +15,7 @@ pub(super) const INVARIANT: Invariant = Invariant {
 
 fn check(evidence: &Evidence, checks: &mut Checks) {
     let Some(budget) = evidence.scenario.agent.team.worker_budget else { return };
-    for turn in declared_turns(evidence).filter(|turn| is_remembered(evidence, turn)) {
+    for turn in evidence.turns.iter().filter(|turn| is_remembered(evidence, turn)) {
         let mut started = BTreeMap::<u32, u32>::new();
         for call in issued(turn) {
             let Some(run) = call.run else { continue };

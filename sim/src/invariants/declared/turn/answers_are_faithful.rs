@@ -1,6 +1,5 @@
 //! The answer of a successful turn is what the model said last, however it was cut into pieces on the way.
 
-use crate::invariants::declared::reading::declared_turns;
 use crate::invariants::{Checks, Evidence, Invariant, Severity};
 use crate::scenario::Job;
 use crate::trace::excerpt;
@@ -14,7 +13,7 @@ pub(super) const INVARIANT: Invariant = Invariant {
 };
 
 fn check(evidence: &Evidence, checks: &mut Checks) {
-    for turn in declared_turns(evidence).filter(|_| evidence.scenario.agent.job == Job::Converse) {
+    for turn in evidence.turns.iter().filter(|_| evidence.scenario.agent.job == Job::Converse) {
         let last = turn.attempts.last().and_then(|last| last.replied());
         let (Some((at, outcome)), Some((_, last))) = (turn.success(), last) else { continue };
         let is_whole = last.damage.is_none() && last.reply.finish == Finish::Done && !last.reply.text.is_empty();

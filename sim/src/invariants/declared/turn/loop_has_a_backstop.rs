@@ -1,6 +1,6 @@
 //! A loop may call tools for its rounds, and then has one closing call that may not.
 
-use crate::invariants::declared::reading::{by_worker, declared_turns};
+use crate::invariants::declared::reading::by_worker;
 use crate::invariants::{Checks, Evidence, Invariant, Severity};
 use crate::subject::Status;
 
@@ -13,7 +13,7 @@ pub(super) const INVARIANT: Invariant = Invariant {
 
 fn check(evidence: &Evidence, checks: &mut Checks) {
     let rounds = evidence.scenario.agent.max_rounds.unwrap_or(128);
-    for turn in declared_turns(evidence) {
+    for turn in &evidence.turns {
         for attempt in turn.attempts.iter().filter(|attempt| by_worker(attempt)) {
             let (step, offers_tools) = (attempt.asked.step, attempt.asked.offers_tools);
             checks.require(step <= rounds && offers_tools == (step < rounds), attempt.stamp, || {
