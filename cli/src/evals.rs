@@ -1,25 +1,35 @@
 //! `redloop evals`: extract a candidate, list candidates, record a review, run the gate.
 
 use std::error::Error;
-use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::Arc;
 use std::time::Duration;
-use std::{env, fs, io};
+use std::{env, fs};
 
-use clap::{Subcommand, ValueEnum};
+use clap::Subcommand;
 use redloop_harness::evals::{Case, Check, Corpus, Exchange, Gate, Report, Verdict};
 use redloop_harness::{
     Agent, CancellationToken, Conversation, ConversationStore, Endpoint, Judge, Model, Protocol, Score, SqliteStore,
     SystemClock, TcpConnector,
 };
+use redloop_sim::trace::printable;
+use redloop_sim::{InputError, LabError};
 use serde_json::{Value, json};
+
+use crate::output::Format;
+
+const EXAMPLES: &str = "\
+Examples:
+  redloop evals extract trace.json --name late-refund
+  redloop evals review late-refund --by YOUR_NAME --contains refunded
+  redloop evals run --url https://api.openai.com --model MODEL";
 
 const KEY_VARIABLE: &str = "REDLOOP_API_KEY";
 
 /// Regression evals: turn a trace into a candidate, review it, and gate on the reviewed cases
 #[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
 pub(crate) struct Args {
     #[command(subcommand)]
     command: Command,
@@ -29,12 +39,6 @@ pub(crate) struct Args {
     /// The form of the report
     #[arg(long, global = true, value_enum, default_value = "human")]
     format: Format,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-enum Format {
-    Human,
-    Json,
 }
 
 #[derive(Subcommand)]
@@ -118,7 +122,7 @@ struct Output {
 
 /// Runs `redloop evals`.
 #[tokio::main(flavor = "current_thread")]
-pub(crate) async fn run(args: Args) -> ExitCode {
+pub(crate) async fn run(args: Args) -> Result<ExitCode, LabError> {
     let corpus = Corpus(args.corpus);
     let output = match args.command {
         Command::Extract { trace, name, conversation } => extract(&corpus, &trace, &name, conversation).await,
@@ -126,24 +130,10 @@ pub(crate) async fn run(args: Args) -> ExitCode {
         Command::Review(request) => review(&corpus, request),
         Command::Run(target) => gate(&corpus, &target).await,
     };
-    let output = match output {
-        Ok(output) => output,
-        Err(error) => {
-            eprintln!("error: {error}");
-            return ExitCode::from(2);
-        }
-    };
-    let text = match args.format {
-        Format::Human => Vec::from_iter(output.lines.iter().map(|line| printable(line))).join("\n"),
-        Format::Json => output.json.to_string(),
-    };
-    // A reader that has gone, such as `head`, does not change the verdict.
-    let _ = writeln!(io::stdout(), "{text}");
-    ExitCode::from(u8::from(!output.green))
-}
-
-fn printable(line: &str) -> String {
-    line.replace(char::is_control, " ")
+    let output = output.map_err(InputError::new)?;
+    let text = Vec::from_iter(output.lines.iter().map(|line| printable(line))).join("\n");
+    args.format.print_line(&text, &output.json)?;
+    Ok(u8::from(!output.green).into())
 }
 
 fn read_text(path: &Path) -> Fallible<String> {

@@ -7,7 +7,13 @@ use redloop_sim::{Circumstances, Imported, LabError};
 
 use crate::output::Format;
 
+const EXAMPLES: &str = "\
+Examples:
+  redloop import incident.har                writes redloop-out/incident.toml
+  redloop import cassette.yaml --succeeded   the agent said that all was well";
+
 #[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
 pub(crate) struct Args {
     /// A HAR file, a VCR cassette, or JSON Lines of requests and responses
     recording: PathBuf,

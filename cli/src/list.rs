@@ -8,7 +8,13 @@ use serde::Serialize;
 
 use crate::output::Format;
 
+const EXAMPLES: &str = "\
+Examples:
+  redloop list                the scenarios
+  redloop list --invariants   the rules that each run is judged by";
+
 #[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
 pub(crate) struct Args {
     /// Show the invariants instead
     #[arg(long)]

@@ -20,9 +20,17 @@ use clap::{CommandFactory, Parser, Subcommand};
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
+const EXAMPLES: &str = "\
+Examples:
+  redloop run -- python agent.py   test your agent under the built-in faults
+  redloop run                      test redloop's own harness
+  redloop help run                 the options of one command
+
+Exit status: 0 green, 1 red, 2 bad usage or input, 3 the lab could not do its job.";
+
 /// A deterministic simulation and mutation-testing lab for LLM agents.
 #[derive(Parser)]
-#[command(version, after_help = "Exit status: 0 green, 1 red, 2 bad usage or input, 3 the lab could not do its job.")]
+#[command(version, after_help = EXAMPLES)]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -47,6 +55,7 @@ enum Command {
     /// Turn a trace into a regression case, review it, and gate on the reviewed cases
     Evals(evals::Args),
     /// Print a completion script for a shell
+    #[command(after_help = "Example:\n  source <(redloop completions bash)")]
     Completions { shell: clap_complete::Shell },
 }
 
@@ -58,8 +67,8 @@ fn main() -> ExitCode {
         Command::Serve(args) => serve::run(&args),
         Command::Import(args) => import::run(args),
         Command::Mutate(args) => mutate::run(&args),
-        Command::Sentinel(args) => Ok(sentinel::run(args)),
-        Command::Evals(args) => Ok(evals::run(args)),
+        Command::Sentinel(args) => sentinel::run(args),
+        Command::Evals(args) => evals::run(args),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "redloop", &mut script);

@@ -14,7 +14,14 @@ use redloop_sim::LabError;
 use crate::interrupt;
 use crate::output::{Format, note, print};
 
+const EXAMPLES: &str = "\
+Examples:
+  redloop mutate                                 every mutant of mutants.toml
+  redloop mutate --show NAME                     how one of them is caught
+  redloop mutate --generated --in-diff pr.diff   generated mutants on changed lines";
+
 #[derive(Debug, clap::Args)]
+#[command(after_help = EXAMPLES)]
 pub(crate) struct Args {
     /// Run the mutants of mutants.toml (the default); with names, only those, or those that start so
     #[arg(long, value_name = "NAME", num_args = 0.., group = "what")]

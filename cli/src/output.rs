@@ -23,6 +23,13 @@ impl Format {
             }
         }
     }
+
+    pub(crate) fn print_line(self, human: &str, json: &serde_json::Value) -> Result<(), LabError> {
+        match self {
+            Self::Human => print(format_args!("{human}\n")),
+            Self::Json => print(format_args!("{json}\n")),
+        }
+    }
 }
 
 /// A reader that has seen enough, as `head` has, does not change the verdict.

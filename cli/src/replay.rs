@@ -10,7 +10,14 @@ use crate::mutate;
 use crate::output::Format;
 use crate::subject::SubjectArgs;
 
+const EXAMPLES: &str = "\
+Examples:
+  redloop replay redloop-out/CASE.toml -- python agent.py   a saved case, on your agent
+  redloop replay mixed --seed 17 --html timeline.html       one seed, as a page
+  redloop replay tool-budget --mutant NAME                  on a broken copy of the source";
+
 #[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
 pub(crate) struct Args {
     /// A built-in name, a scenario file or a saved case
     scenario: String,

@@ -8,7 +8,13 @@ use crate::interrupt;
 use crate::output::{self, Format};
 use crate::subject::AcceptArgs;
 
+const EXAMPLES: &str = "\
+Examples:
+  redloop serve                           a strict provider with no faults
+  redloop serve any-cut-number --port 0   one that cuts a stream, on a free port";
+
 #[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
 pub(crate) struct Args {
     /// A built-in name or a scenario file. With none, there are no faults
     scenario: Option<String>,

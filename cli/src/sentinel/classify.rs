@@ -6,22 +6,21 @@ use std::path::Path;
 
 use redloop_harness::sentinel::Observation;
 use redloop_harness::sentinel::tmux::Config;
+use redloop_sim::{InputError, LabError};
 use serde_json::json;
 
-use super::{Failure, Format};
+use crate::output::Format;
 
 const CAPTURE_BYTES_MAX: usize = 128 << 20;
 
-pub(super) fn run(file: &Path, config: Option<&Path>, format: Format) -> Result<(), Failure> {
-    let config = config.map(Config::load).transpose().map_err(Failure::Input)?;
-    let capture =
-        read(file).map_err(|error| Failure::Input(io::Error::other(format!("{}: {error}", file.display()))))?;
+pub(super) fn run(file: &Path, config: Option<&Path>, format: Format) -> Result<(), LabError> {
+    let config = config.map(Config::load).transpose().map_err(InputError::new)?;
+    let capture = read(file).map_err(|error| InputError::new(format_args!("{}: {error}", file.display())))?;
     let reading = config.map(|config| config.classifier()).unwrap_or_default().classify(&Observation::Pane(capture));
     // The latest turn must have failed, and one that is running has not.
     let wedge = reading.wedge.filter(|_| !reading.busy);
     let (kind, failures) = wedge.as_ref().map_or(("none", 0), |wedge| (&wedge.kind, wedge.failures));
-    format.print(kind, &json!({ "kind": kind, "failures": failures, "busy": reading.busy }));
-    Ok(())
+    format.print_line(kind, &json!({ "kind": kind, "failures": failures, "busy": reading.busy }))
 }
 
 fn read(file: &Path) -> io::Result<String> {

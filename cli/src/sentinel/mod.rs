@@ -3,15 +3,23 @@
 mod classify;
 mod watch;
 
-use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use redloop_harness::sentinel::{NotesPatch, patch_notes};
+use redloop_sim::{InputError, LabError};
 use serde_json::json;
+
+use crate::output::Format;
+
+const EXAMPLES: &str = "\
+Examples:
+  tmux capture-pane -p -J | redloop sentinel classify -   is this pane wedged?
+  redloop sentinel watch sentinel.toml                    keep watching";
 
 /// Find wedged terminal sessions, and respawn them.
 #[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
 pub(crate) struct Args {
     #[command(subcommand)]
     command: Command,
@@ -43,43 +51,16 @@ enum Command {
     },
 }
 
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum Format {
-    Human,
-    Json,
-}
-
-enum Failure {
-    Input(io::Error),
-    Machine(io::Error),
-}
-
-pub(crate) fn run(args: Args) -> ExitCode {
-    let done = match args.command {
+pub(crate) fn run(args: Args) -> Result<ExitCode, LabError> {
+    match args.command {
         Command::Classify { file, config } => classify::run(&file, config.as_deref(), args.format),
         Command::Watch { config } => watch::run(&config, args.format),
-        Command::PatchNotes { file } => patch_notes(&file).map_err(Failure::Input).map(|patch| {
-            let appended = patch == NotesPatch::Appended;
+        Command::PatchNotes { file } => {
+            let appended = patch_notes(&file).map_err(InputError::new)? == NotesPatch::Appended;
             let verb = if appended { "now has" } else { "already has" };
-            args.format
-                .print(&format!("{} {verb} the section on wedges", file.display()), &json!({ "appended": appended }));
-        }),
-    };
-    let (error, status) = match done {
-        Ok(()) => return ExitCode::SUCCESS,
-        Err(Failure::Input(error)) => (error, 2),
-        Err(Failure::Machine(error)) => (error, 3),
-    };
-    eprintln!("error: {error}");
-    ExitCode::from(status)
-}
-
-impl Format {
-    fn print(self, human: &str, json: &serde_json::Value) {
-        // A reader that has gone must not stop a respawn halfway.
-        let _ = match self {
-            Self::Human => writeln!(io::stdout(), "{human}"),
-            Self::Json => writeln!(io::stdout(), "{json}"),
-        };
-    }
+            let said = format!("{} {verb} the section on wedges", file.display());
+            args.format.print_line(&said, &json!({ "appended": appended }))
+        }
+    }?;
+    Ok(ExitCode::SUCCESS)
 }

@@ -8,22 +8,23 @@ use futures_util::{StreamExt, stream};
 use redloop_harness::CancellationToken;
 use redloop_harness::sentinel::tmux::{self, Api, Config, FileRecords, TmuxSessions};
 use redloop_harness::sentinel::{Event, RefreshRoute, Sentinel, Sessions};
+use redloop_sim::{InputError, LabError};
 use serde_json::{Value, json};
 use tokio::net::TcpListener;
 
-use super::{Failure, Format};
+use crate::interrupt;
+use crate::output::{Format, note};
 
 const CONNECTIONS_MAX: usize = 256;
 
-pub(super) fn run(path: &Path, format: Format) -> Result<(), Failure> {
-    let config = Config::load(path).map_err(Failure::Input)?;
+pub(super) fn run(path: &Path, format: Format) -> Result<(), LabError> {
+    let config = Config::load(path).map_err(InputError::new)?;
     if config.session_names().is_empty() {
         let cause = format!("{}: there is nothing to watch; add a [sessions.NAME] table", path.display());
-        return Err(Failure::Input(io::Error::other(cause)));
+        return Err(InputError::new(cause).into());
     }
-    let api = config.api().map_err(Failure::Input)?;
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
-    runtime.and_then(|runtime| runtime.block_on(watch(config, api, format))).map_err(Failure::Machine)
+    let api = config.api().map_err(InputError::new)?;
+    interrupt::runtime()?.block_on(watch(config, api, format)).map_err(|error| LabError::Unable(error.to_string()))
 }
 
 async fn watch(config: Config, api: Option<Api>, format: Format) -> io::Result<()> {
@@ -31,7 +32,7 @@ async fn watch(config: Config, api: Option<Api>, format: Format) -> io::Result<(
     let sentinel = tmux::open(config, move |event, logged| {
         report(event, format);
         if let Err(error) = logged {
-            eprintln!("error: that event is not in the audit log: {error}");
+            note(format_args!("error: that event is not in the audit log: {error}"));
         }
     })?;
     let stop = CancellationToken::new();
@@ -48,7 +49,7 @@ async fn watch(config: Config, api: Option<Api>, format: Format) -> io::Result<(
             Err(error) if error.kind() == io::ErrorKind::NotFound => return Err(error),
             Err(error) => format!(", which is unreadable: {error}"),
         };
-        eprintln!("watching {name}{state} (recovery = {recovery})");
+        note(format_args!("watching {name}{state} (recovery = {recovery})"));
     }
     let until_stopped = async {
         tokio::select! {
@@ -63,7 +64,7 @@ async fn watch(config: Config, api: Option<Api>, format: Format) -> io::Result<(
 async fn bind(api: &Api) -> io::Result<TcpListener> {
     let listener = TcpListener::bind(api.listen).await;
     let listener = listener.map_err(|error| io::Error::other(format!("cannot listen on {}: {error}", api.listen)))?;
-    eprintln!("listening on http://{}", listener.local_addr()?);
+    note(format_args!("listening on http://{}", listener.local_addr()?));
     Ok(listener)
 }
 
@@ -80,7 +81,7 @@ async fn serve(sentinel: &Sentinel<TmuxSessions, FileRecords>, api: Option<(TcpL
     accepted.for_each_concurrent(CONNECTIONS_MAX, &answer).await;
 }
 
-#[cfg(unix)]
+/// A second signal does not cut a respawn short, as it would other commands.
 fn stop_signal() -> io::Result<impl Future<Output = ()>> {
     use tokio::signal::unix::{SignalKind, signal};
     let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
@@ -92,11 +93,6 @@ fn stop_signal() -> io::Result<impl Future<Output = ()>> {
     })
 }
 
-#[cfg(not(unix))]
-fn stop_signal() -> io::Result<std::future::Pending<()>> {
-    Err(io::Error::other("tmux sessions can be watched only on Unix"))
-}
-
 /// Prints details as JSON in both formats, so that a session's text can't drive the operator's terminal.
 fn report(event: &Event, format: Format) {
     let json = json!(event);
@@ -105,5 +101,6 @@ fn report(event: &Event, format: Format) {
     if let Value::Object(details) = json!(event.transition) {
         line.extend(details.iter().filter(|(key, _)| *key != "event").map(|(key, value)| format!(" {key}={value}")));
     }
-    format.print(&line, &json);
+    // A report that cannot be written must not stop a respawn halfway.
+    _ = format.print_line(&line, &json);
 }
