@@ -1,15 +1,19 @@
 //! Runs checks against one mutant until one kills it.
 
 use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet};
+use std::num::NonZeroUsize;
 use std::path::Path;
+use std::sync::mpsc;
 use std::time::Duration;
 
 use super::baseline::Baseline;
+use super::in_parallel;
 use super::killers::Killers;
 use crate::error::{AtPath, Result};
 use crate::mutant::{Expected, Mutant};
 use crate::report::{Kill, Verdict};
-use crate::suite::{Check, Conditions, Finding, Goal, Seeds, Suite};
+use crate::suite::{Check, Conditions, Finding, Goal, Seeds, Suite, Targets};
 use crate::weave::MutantId;
 
 /// A check, and how long it takes when green.
@@ -24,11 +28,12 @@ pub(super) struct Judge<'a> {
 
 impl Judge<'_> {
     /// `woven` is the mutant's number and sites, unless it was built alone.
-    pub(super) fn verdict(&self, mutant: &Mutant, woven: Option<(MutantId, &[usize])>) -> Result<Verdict> {
-        let checks = match self.suite.checks(&mutant.expected)? {
+    pub(super) fn verdict(&self, mutant: &Mutant, woven: Option<(MutantId, &[usize])>, by: Targets) -> Result<Verdict> {
+        let mut checks = match self.suite.checks(&mutant.expected)? {
             Ok(checks) => self.worth_running(mutant, &checks, woven.map(|(_, sites)| sites)),
             Err(why) => return Ok(Verdict::Stale(why)),
         };
+        checks.retain(|(check, _)| by == Targets::All || check.is_scenario() == (by == Targets::Oracle));
         if checks.is_empty() {
             return Ok(Verdict::Unreached);
         }
@@ -86,6 +91,42 @@ impl Judge<'_> {
         }))
     }
 
+    /// Gives each mutant of a woven build its verdict. Scenarios go first, so a kill by a plain test means that no
+    /// scenario could do it. Plain tests take turns, and often wait, so they have a thread of their own.
+    pub(super) fn all_woven(
+        &self,
+        mutants: &[Mutant],
+        sites: &BTreeMap<MutantId, Vec<usize>>,
+        jobs: NonZeroUsize,
+        judged: impl Fn(MutantId, Verdict) + Sync,
+    ) -> Result<()> {
+        let verdict = |id: MutantId, by| self.verdict(&mutants[id], Some((id, &sites[&id])), by);
+        let in_scenarios = self.baseline.0.iter().filter(|(check, _)| check.is_scenario());
+        let in_scenarios = BTreeSet::from_iter(in_scenarios.flat_map(|(_, green)| &green.reached));
+        let mut order = Vec::from_iter(sites.keys().copied());
+        order.sort_by_key(|id| sites[id].iter().any(|site| in_scenarios.contains(site)));
+
+        let (let_through, queue) = mpsc::channel();
+        let by_plain_tests = || {
+            queue.into_iter().try_for_each(|(id, so_far)| {
+                verdict(id, Targets::Plain)
+                    .map(|last| judged(id, if let Verdict::Unreached = last { so_far } else { last }))
+            })
+        };
+        std::thread::scope(|scope| {
+            let plain = scope.spawn(by_plain_tests);
+            let by_scenarios = in_parallel(&order, jobs, |&id| {
+                match verdict(id, Targets::Oracle)? {
+                    so_far @ (Verdict::Survived(_) | Verdict::Unreached) => _ = let_through.send((id, so_far)),
+                    verdict => judged(id, verdict),
+                }
+                Ok(())
+            });
+            drop(let_through);
+            by_scenarios.and(plain.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+        })
+    }
+
     /// Runs the seed of `kill` again, this time to shrink it.
     fn shrunk(&self, kill: Kill, mutant: Option<MutantId>, baseline: Duration, cases: &Path) -> Result<Kill> {
         let Some((name, from)) = kill.scenario.clone().zip(kill.seed) else { return Ok(kill) };
@@ -103,11 +144,9 @@ impl Judge<'_> {
         let reaching =
             greens.filter(|(_, green)| sites.is_none_or(|sites| sites.iter().any(|site| green.reached.contains(site))));
         let mut timed: Vec<_> = reaching.map(|(check, green)| (check.clone(), green.elapsed)).collect();
-        // Scenarios always go first, so a kill by a plain test means that no scenario could do it.
         timed.sort_by_cached_key(|(check, elapsed)| {
             let [was_its_killer, has_killed_nearby @ ..] = self.killers.promise(mutant, check);
-            let is_plain = !matches!(check, Check::Scenario { .. });
-            (is_plain, check.first_seed(), !was_its_killer, !check.is_probe(), Reverse(has_killed_nearby), *elapsed)
+            (check.first_seed(), !was_its_killer, !check.is_probe(), Reverse(has_killed_nearby), *elapsed)
         });
         timed
     }

@@ -7,8 +7,8 @@ mod killers;
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
-use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Mutex, mpsc};
 
 use crate::error::{AtPath, Error, Result};
 use crate::generated;
@@ -165,19 +165,18 @@ impl Campaign<'_> {
         self.progress.step("running the baseline");
         let baseline = self.take_baseline(&suite, &batch)?;
         self.progress.step("judging");
-        let judge = self.judge(&suite, &baseline);
-        let unreached = in_parallel(&batch, self.options.jobs, |id| {
-            let mutant = &self.mutants[*id];
-            match judge.verdict(mutant, Some((*id, &woven.sites[id])))? {
+        let (unreached, alone) = mpsc::channel();
+        self.judge(&suite, &baseline).all_woven(self.mutants, &woven.sites, self.options.jobs, |id, verdict| {
+            let mutant = &self.mutants[id];
+            match verdict {
                 // Perhaps it runs where the switch does not reach, as in a child process with a cleared environment.
                 Verdict::Unreached if !mutant.is_generated() && !matches!(mutant.expected, Expected::Found(_)) => {
-                    return Ok(Some(*id));
+                    _ = unreached.send(id);
                 }
-                verdict => self.record(*id, verdict),
+                verdict => self.record(id, verdict),
             }
-            Ok(None)
         })?;
-        self.singles.extend(unreached.into_iter().flatten().map(|id| (id, "its tests never reached it".to_owned())));
+        self.singles.extend(alone.try_iter().map(|id| (id, "its tests never reached it".to_owned())));
         self.baseline.get_or_insert(baseline);
         Ok(Vec::new())
     }
@@ -238,7 +237,7 @@ impl Campaign<'_> {
         let baseline = self.baseline.as_ref().expect("the batches end with a build that compiles, or with an error");
         let config = &self.project.config;
         let verdict_of = |targets| match Suite::build(scratch, config, targets, &self.options.interrupt)? {
-            Ok(suite) => self.judge(&suite, baseline).verdict(mutant, None),
+            Ok(suite) => self.judge(&suite, baseline).verdict(mutant, None, targets),
             Err(failure) => Ok(Verdict::Unviable(failure.blamed_on_source()?)),
         };
         match mutant.expected {

@@ -46,6 +46,10 @@ pub(crate) enum Check {
 }
 
 impl Check {
+    pub(crate) fn is_scenario(&self) -> bool {
+        matches!(self, Self::Scenario { .. })
+    }
+
     pub(crate) fn is_probe(&self) -> bool {
         matches!(self, Self::Scenario { seeds: Some(PROBE), .. })
     }

@@ -74,7 +74,7 @@ impl Suite<'_> {
         };
         let report = tempfile::NamedTempFile::new_in(&self.scratch.target).lab(&self.scratch.target)?;
         let mut command = self.command_for(check, conditions.goal, cpu)?;
-        let is_scenario = matches!(check, Check::Scenario { .. });
+        let is_scenario = check.is_scenario();
         let _turn = (!is_scenario).then(|| self.plain_turn.lock());
         command.envs(is_scenario.then(|| ("REDLOOP_REPORT", report.path())));
         command.envs(conditions.mutant.map(|mutant| (SWITCH, switch_value(mutant).to_string())));
