@@ -1,6 +1,7 @@
 //! What one run costs, with its trace, digest and invariants: on each transport, beside its floor, and as it grows.
 
 mod floor;
+mod sqlite;
 
 use std::hint::black_box;
 use std::sync::Arc;
@@ -19,6 +20,8 @@ fn main() {
     let mut criterion = Criterion::default().configure_from_args();
     transports(&mut criterion);
     growth(&mut criterion);
+    sessions(&mut criterion);
+    sqlite::operations(&mut criterion);
     criterion.final_summary();
 }
 
@@ -52,6 +55,7 @@ fn growth(criterion: &mut Criterion) {
         ("10 rounds", 10, 30, false),
         ("10 rounds, streamed", 10, 30, true),
         ("100 rounds", 100, 30, false),
+        ("100 rounds, streamed", 100, 30, true),
         ("10 results of 5 KB", 10, 5_000, false),
         ("10 results of 50 KB", 10, 50_000, false),
     ] {
@@ -63,5 +67,25 @@ fn growth(criterion: &mut Criterion) {
             "x".repeat(result_bytes)
         );
         time(criterion, &format!("growth/{name}"), Scenario::parse(name, name, &text).expect("it is valid"));
+    }
+}
+
+/// A sentinel looks at each session every 20 s, and those looks are all that an idle hour has in it.
+fn sessions(criterion: &mut Criterion) {
+    let unwatched = |idle| format!("turns = [{{ say = 'Hello.' }}, {{ say = 'Any news?', after = '{idle}' }}]");
+    let watched = |idle, sessions| {
+        let steps = format!("{{ steps = [{{ say = 'Hello.' }}, {{ say = 'Any news?', after = '{idle}' }}] }},");
+        format!("sentinel.sessions = [{}]", steps.repeat(sessions))
+    };
+    for (name, text) in [
+        ("unwatched, idle for a second", unwatched("1s")),
+        ("unwatched, idle for an hour", unwatched("1h")),
+        ("watched, idle for a second", watched("1s", 1)),
+        ("watched, idle for an hour", watched("1h", 1)),
+        ("watched, idle for 10 hours", watched("10h", 1)),
+        ("10 watched", watched("1s", 10)),
+        ("100 watched", watched("1s", 100)),
+    ] {
+        time(criterion, &format!("sessions/{name}"), Scenario::parse(name, name, &text).expect("it is valid"));
     }
 }
