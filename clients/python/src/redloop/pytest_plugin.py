@@ -5,6 +5,7 @@ import os
 import shutil
 import signal
 import subprocess
+import sysconfig
 from collections.abc import Iterator, Sequence
 
 import pytest
@@ -66,8 +67,9 @@ def _verdict(process: subprocess.Popen[str]) -> str:
 
 @pytest.fixture
 def redloop_lab() -> Lab:
-    """The redloop lab, from `$REDLOOP_BIN` or else from `PATH`."""
-    binary = shutil.which(os.environ.get("REDLOOP_BIN", "redloop"))
+    """The redloop lab, from `$REDLOOP_BIN`, or else from this Python's environment or `PATH`."""
+    folders = os.pathsep.join([sysconfig.get_path("scripts"), *os.get_exec_path()])
+    binary = shutil.which(os.environ.get("REDLOOP_BIN", "redloop"), path=folders)
     if binary is None:
         pytest.fail("cannot find the redloop binary: put it on PATH, or set REDLOOP_BIN", pytrace=False)
     return Lab(binary)
