@@ -115,7 +115,7 @@ impl Agent {
     /// Starts a turn with the user's `message`. Calls that the last turn left waiting never run.
     pub async fn send(&self, conversation: &mut Conversation, message: &str, cancel: &CancellationToken) -> Turn {
         if message.trim().is_empty() {
-            return Turn::unstarted(Outcome::Failed(TurnError::NoMessage));
+            return refused(TurnError::NoMessage, cancel);
         }
         conversation.messages.push(Message::User(message.to_owned()));
         self.resume(conversation, cancel).await
@@ -125,7 +125,7 @@ impl Agent {
     /// gives its outcome again.
     pub async fn resume(&self, conversation: &mut Conversation, cancel: &CancellationToken) -> Turn {
         if conversation.messages.is_empty() {
-            return Turn::unstarted(Outcome::Failed(TurnError::NoMessage));
+            return refused(TurnError::NoMessage, cancel);
         }
         let Err(outcome) = self.drive(conversation, Interrupt::new(cancel, self.limits.max_time)).await;
         self.finish(conversation, outcome, cancel).await
@@ -142,7 +142,7 @@ impl Agent {
         let same_turn = conversation.last_reply().is_some();
         let waiting = conversation.open_calls().find(|call| step::pending(call).as_ref() == Some(approval));
         let Some(call) = waiting.filter(|_| same_turn) else {
-            return Turn::unstarted(Outcome::Failed(TurnError::NotPending));
+            return refused(TurnError::NotPending, cancel);
         };
         call.state = match decision {
             Decision::Approve => CallState::Approved,
@@ -194,4 +194,9 @@ impl Agent {
             None => Ok(()),
         }
     }
+}
+
+/// A cancel outranks every other outcome, even of a turn that never began.
+fn refused(error: TurnError, cancel: &CancellationToken) -> Turn {
+    Turn::unstarted(if cancel.is_cancelled() { Outcome::Cancelled } else { Outcome::Failed(error) })
 }

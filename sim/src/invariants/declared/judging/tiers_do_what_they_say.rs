@@ -19,7 +19,7 @@ pub(super) const INVARIANT: Invariant = Invariant {
 fn check(evidence: &Evidence, checks: &mut Checks) {
     for gate in gates(evidence) {
         // An answer after a failed tool, or at the backstop, is no answer.
-        let may_be_partial = gate.turn.suffered(&[FaultKind::NeverStops])
+        let may_be_partial = gate.turn.suffered(&[FaultKind::NeverStops, FaultKind::AsksAgain])
             || !gate.turn.crashes.is_empty()
             || struck_at(std::slice::from_ref(gate.turn), &[Site::Tool, Site::Connect]) > 0;
         for (prompt, case) in &evidence.scenario.agent.cases {

@@ -9,7 +9,7 @@ pub(super) struct Bill {
     pub input_tokens: u64,
     pub output_tokens: u64,
     pub cost: u64,
-    /// A refusal inside a 200 has been billed, with output that the trace does not show.
+    /// A refusal inside a 200, or a reply that was left before its end, has usage that the trace does not show.
     pub has_unseen_lines: bool,
 }
 
@@ -27,7 +27,7 @@ impl Bill {
         self.input_tokens += input;
         self.output_tokens += output;
         self.cost += price * (input + Post::OUTPUT_FACTOR * output);
-        self.has_unseen_lines |= is_refusal;
+        self.has_unseen_lines |= is_refusal || (attempt.dropped.is_some() && attempt.answer.is_none());
         self
     }
 
