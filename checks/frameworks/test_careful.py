@@ -8,7 +8,14 @@ from lab import NODE_SCRIPTS, names, redloop
 CAREFUL = NODE_SCRIPTS / "careful.js"
 FINISH_CHECK = 'finish !== "stop" && finish !== "tool_calls"'
 
-# The scenario of the default suite and the invariant that must catch it, then what to replace with what.
+# Those that the wire can show. Two more need an agent with a budget of 6, and 50 seconds of real waiting.
+INCIDENTS = """
+    cancel-starts-next-tool cancelled-stream-is-free cut-call-runs cut-stream-succeeds empty-block-stored
+    error-inside-200 fatal-error-becomes-chat interrupt-orphans-call limit-then-more-calls lost-reply-replayed
+    overflow-retried quota-retried refusal-poisons-history repair-breaks-thinking stall-behind-pings
+""".split()
+
+# The scenario and the invariant that must catch it, then what to replace with what.
 BUGS = {
     "takes-any-end-for-a-finish": ("any-cut-text", "no-false-success", {FINISH_CHECK: "false"}),
     "repairs-cut-arguments": (
@@ -49,6 +56,9 @@ BUGS = {
         {"const result = await": "signal.throwIfAborted(); const result = await"},
     ),
     "splits-a-surrogate-pair": ("any-tool-faults", "history-stays-valid", {".toWellFormed()": ""}),
+    "chats-about-a-fatal-error": ("fatal-error-becomes-chat", "meets-expectations", {"if (error.fatal)": "if (false)"}),
+    "takes-a-cut-stream-for-an-answer": ("cut-stream-succeeds", "no-false-success", {FINISH_CHECK: "false"}),
+    "sends-a-lost-call-anew": ("lost-reply-replayed", "one-effect-per-call", {"{ key,": "{ key: randomUUID(),"}),
     "answers-only-the-first-call": (
         "any-parallel-calls",
         "history-stays-valid",
@@ -61,6 +71,13 @@ def test_the_careful_agent_passes_1000_seeds_of_the_whole_suite():
     report = redloop("run", "--seeds", 1000, "--jobs", 4, "--", "node", CAREFUL, status=0)
     assert max(scenario["runs"] for scenario in report["scenarios"]) == 1000
     assert [it["name"] for it in report["scenarios"] if it["advice"] or it["not_observed"]] == []
+
+
+def test_the_careful_agent_passes_the_incidents():
+    report = redloop("run", *INCIDENTS, "--jobs", 4, "--stall", "6s", "--", "node", CAREFUL, status=0)
+    assert [(it["name"], it["runs"], it["not_observed"]) for it in report["scenarios"]] == [
+        (name, 2, []) for name in INCIDENTS
+    ]
 
 
 @pytest.mark.parametrize("bug", BUGS)

@@ -87,6 +87,19 @@ fn a_missing_command_is_bad_usage() {
 }
 
 #[test]
+fn a_command_is_not_held_to_what_only_the_harness_was_set_up_for() {
+    let project = Project::with_agent("ask");
+    project.write("own.toml", "expect.model_calls = 1\nagent.expect.model_calls = 7");
+    project.write("unseen.toml", "faults = [{ kind = 'fatal-failure', at = 'tool' }]\nexpect.outcome = 'failed'");
+    assert_eq!(project.json(0, "run own.toml unseen.toml")["runs"], 4);
+    assert!(text(1, project.redloop("replay own.toml").output().unwrap()).contains("meets-expectations"));
+    assert_eq!(
+        project.expect(2, "run denied-then-resubmitted"),
+        "error: denied-then-resubmitted tests approvals, which redloop cannot see in this agent\n"
+    );
+}
+
+#[test]
 fn a_command_that_sends_nothing_is_red_with_its_own_error() {
     let report = Project::with_agent("echo 'ImportError: no langchain' >&2; echo '  bye' >&2; exit 4").expect(1, "run");
     assert!(report.contains("no request arrived"), "{report}");

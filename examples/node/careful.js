@@ -35,12 +35,17 @@ await worker(async ({ prompt, number, signal }) => {
     messages.push({ role: "assistant", content: text, tool_calls: calls.length ? calls : undefined });
     if (!calls.length) return text;
     // Every stored call gets a result, also after a cancel. Otherwise the provider refuses the next turn.
+    const fatal = new AbortController();
     for (const call of calls) {
-      const result = await run(call, signal).then(JSON.stringify, (error) => `${error}`);
+      const result = await run(call, AbortSignal.any([signal, fatal.signal])).then(JSON.stringify, (error) => {
+        if (error.fatal) fatal.abort(error);
+        return `${error}`;
+      });
       // A cut can split a surrogate pair, which the provider refuses too.
       const content = result.slice(0, MOST_RESULT_LENGTH).toWellFormed();
       messages.push({ role: "tool", tool_call_id: call.id, content });
     }
+    fatal.signal.throwIfAborted();
   }
   throw new Error(`no answer after ${MOST_STEPS} steps`);
 });

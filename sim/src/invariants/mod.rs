@@ -8,7 +8,8 @@ use std::fmt::Display;
 
 use serde::Serialize;
 
-use crate::scenario::Scenario;
+use crate::fault::Site;
+use crate::scenario::{Expect, Scenario};
 use crate::subject::Declared;
 use crate::trace::{Stamp, Trace, TurnRecord};
 
@@ -57,6 +58,14 @@ impl<'a> Evidence<'a> {
             turns.retain(|turn| turn.number > 0 && !lives.iter().any(|it| it.session == turn.session && it.careless));
         }
         Self { scenario, trace, turns, declared, lives }
+    }
+
+    /// The tables of expectations that this agent is held to. They assume the scenario's faults, and none can strike a
+    /// tool that runs unseen.
+    fn expectations(&self) -> impl Iterator<Item = &'a Expect> {
+        let was_spared = !self.trace.tools_observed && self.trace.unfired.iter().any(|it| it.at.site == Site::Tool);
+        let tables = [(&self.scenario.expect, !was_spared), (&self.scenario.agent.expect, self.declared.is_some())];
+        tables.into_iter().filter_map(|(table, applies)| applies.then_some(table))
     }
 
     /// The turns of each session.

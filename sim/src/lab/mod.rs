@@ -165,9 +165,11 @@ impl Lab {
     }
 
     fn trace(&self, scenario: &Arc<Scenario>, seed: u64, fresh: bool) -> Result<Trace, LabError> {
-        if scenario.sentinel.is_some() && self.judge.declared.is_none() {
+        if let Some(part) = scenario.part_behind_the_wire().filter(|_| self.judge.declared.is_none()) {
             let name = scenario.argument();
-            return Err(InputError::new(format_args!("{name} tests a wedge sentinel, and this agent has none")).into());
+            return Err(
+                InputError::new(format_args!("{name} tests {part}, which redloop cannot see in this agent")).into()
+            );
         }
         match &self.subject {
             Subject::InProcess(seat) => Ok(in_process::run(seat, scenario, seed)),

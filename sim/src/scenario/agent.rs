@@ -9,8 +9,8 @@ use std::time::Duration;
 use rust_decimal::Decimal;
 use serde::{Deserialize, Serialize};
 
-use super::Scenario;
 use super::values::{self, is_default};
+use super::{Expect, Scenario};
 use crate::wire::Protocol;
 
 /// The agent's settings.
@@ -73,6 +73,10 @@ pub struct AgentSettings {
     /// For the job `gate`: the cases, by their prompts.
     #[serde(skip_serializing_if = "is_default")]
     pub cases: BTreeMap<String, EvalCase>,
+
+    /// What must hold for an agent that is built from this table, and need not for any other.
+    #[serde(skip_serializing_if = "is_default")]
+    pub expect: Expect,
 }
 
 /// What an agent does with a message.

@@ -56,10 +56,10 @@ fn mistake(scenario: &Scenario) -> Option<Mistake> {
     {
         return Some(("turns".into(), format!("a scenario has at most {MOST_TURNS} turns")));
     }
-    if let Some((index, message)) =
-        scenario.expect.rules.iter().enumerate().find_map(|(index, rule)| Some((index, rule.mistake()?)))
-    {
-        return Some((format!("expect.rules.{index}.each"), message.into()));
+    for (table, expect) in [("expect", &scenario.expect), ("agent.expect", &scenario.agent.expect)] {
+        if let Some((index, message)) = (0..).zip(&expect.rules).find_map(|(index, it)| Some((index, it.mistake()?))) {
+            return Some((format!("{table}.rules.{index}.each"), message.into()));
+        }
     }
     if scenario.host.turmoil_tick.is_some_and(|tick| tick.as_millis() == 0) {
         return Some(("host.turmoil_tick".into(), "a tick is at least 1ms".into()));

@@ -272,6 +272,16 @@ impl Scenario {
         self.candidate && !(is_reviewed && self.expect != Expect::default())
     }
 
+    /// What it tests that only an agent built from `[agent]` can show.
+    pub(crate) fn part_behind_the_wire(&self) -> Option<&'static str> {
+        match self.agent.job {
+            _ if self.sentinel.is_some() => Some("a wedge sentinel"),
+            Job::Orchestrate => Some("an orchestrator"),
+            Job::Compare | Job::Score | Job::Gate => Some("a judge"),
+            Job::Converse => self.agent.capabilities.iter().any(|it| it.max_amount.is_some()).then_some("approvals"),
+        }
+    }
+
     pub(crate) fn call_cap(&self) -> u32 {
         self.call_cap.map_or(150, NonZeroU32::get)
     }

@@ -21,7 +21,7 @@ type Match<'a> = (Stamp, &'a str, String);
 
 fn check(evidence: &Evidence, checks: &mut Checks) {
     let is_observed = |rule: &&Rule| evidence.trace.tools_observed || !rule.is_about_tools();
-    for rule in evidence.scenario.expect.rules.iter().filter(is_observed) {
+    for rule in evidence.expectations().flat_map(|expect| &expect.rules).filter(is_observed) {
         if let (Some(count), Some(end)) = (rule.count, evidence.trace.end()) {
             let actual = matches(&rule.each, &evidence.turns).len() as u64;
             checks.require(count.admits(actual), end, || (format!("{count} × {}", rule.each), actual));

@@ -1,6 +1,7 @@
 //! The `[expect]` table of the scenario holds. A count that the world could not observe is not judged.
 
 use crate::invariants::{Checks, Evidence, Invariant, Severity};
+use crate::scenario::Expect;
 use crate::trace::{Stamp, excerpt};
 
 pub(super) const INVARIANT: Invariant = Invariant {
@@ -11,7 +12,11 @@ pub(super) const INVARIANT: Invariant = Invariant {
 };
 
 fn check(evidence: &Evidence, checks: &mut Checks) {
-    let (expect, trace) = (&evidence.scenario.expect, evidence.trace);
+    evidence.expectations().for_each(|expect| check_table(expect, evidence, checks));
+}
+
+fn check_table(expect: &Expect, evidence: &Evidence, checks: &mut Checks) {
+    let trace = evidence.trace;
     let Some(end) = trace.end() else { return };
     let counts = trace.counts();
     for (name, expected, actual) in [
@@ -37,11 +42,10 @@ fn check(evidence: &Evidence, checks: &mut Checks) {
             (format!("\"{}\" in no request", excerpt(text, 80)), format!("it in {id}"))
         });
     }
-    check_outcome(evidence, end, checks);
+    check_outcome(expect, evidence, end, checks);
 }
 
-fn check_outcome(evidence: &Evidence, end: Stamp, checks: &mut Checks) {
-    let expect = &evidence.scenario.expect;
+fn check_outcome(expect: &Expect, evidence: &Evidence, end: Stamp, checks: &mut Checks) {
     // Without one, another invariant says why the world ended the run.
     let Some(outcome) = evidence.trace.outcome() else { return };
     if let Some(status) = expect.outcome {

@@ -17,7 +17,7 @@ fn check(evidence: &Evidence, checks: &mut Checks) {
     let scenario = evidence.scenario;
     let may_stop_early = scenario.model.iter().any(|model| model.behaviour() == Behaviour::AlwaysCall)
         || scenario.agent.tool_budget.is_some()
-        || scenario.expect.outcome.is_some();
+        || [&scenario.expect, &scenario.agent.expect].iter().any(|expect| expect.outcome.is_some());
     if may_stop_early {
         return;
     }
