@@ -9,11 +9,23 @@ CAREFUL = NODE_SCRIPTS / "careful.js"
 FINISH_CHECK = 'finish !== "stop" && finish !== "tool_calls"'
 
 # Those that the wire can show. Two more need an agent with a budget of 6, and 50 seconds of real waiting.
-INCIDENTS = """
-    cancel-starts-next-tool cancelled-stream-is-free cut-call-runs cut-stream-succeeds empty-block-stored
-    error-inside-200 fatal-error-becomes-chat interrupt-orphans-call limit-then-more-calls lost-reply-replayed
-    overflow-retried quota-retried refusal-poisons-history repair-breaks-thinking stall-behind-pings
-""".split()
+INCIDENTS = [
+    "cancel-starts-next-tool",
+    "cancelled-stream-is-free",
+    "cut-call-runs",
+    "cut-stream-succeeds",
+    "empty-block-stored",
+    "error-inside-200",
+    "fatal-error-becomes-chat",
+    "interrupt-orphans-call",
+    "limit-then-more-calls",
+    "lost-reply-replayed",
+    "overflow-retried",
+    "quota-retried",
+    "refusal-poisons-history",
+    "repair-breaks-thinking",
+    "stall-behind-pings",
+]
 
 # The scenario and the invariant that must catch it, then what to replace with what.
 BUGS = {

@@ -1,12 +1,9 @@
 import os
-import resource
-import signal
 import subprocess
 
 import pytest
 
-MEMORY_BYTES = 2 << 30
-CPU_SECONDS = 20
+CAPS = ["prlimit", f"--data={2 << 30}", "--cpu=20"]
 
 
 @pytest.fixture
@@ -14,15 +11,11 @@ def start(tmp_path):
     """Starts redloop in an empty folder, under the caps. `file_bytes` is all the room that a file has."""
     started = []
 
-    def start(*words, file_bytes=resource.RLIM_INFINITY, **options):
-        def cap():
-            resource.setrlimit(resource.RLIMIT_DATA, (MEMORY_BYTES, MEMORY_BYTES))
-            resource.setrlimit(resource.RLIMIT_CPU, (CPU_SECONDS, CPU_SECONDS))
-            resource.setrlimit(resource.RLIMIT_FSIZE, (file_bytes, file_bytes))
-            signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
-
+    def start(*words, file_bytes="unlimited", **options):
+        # Python ignores SIGXFSZ. So does a child that inherits that, whose write then fails as on a full disk.
+        command = [*CAPS, f"--fsize={file_bytes}", os.environ["REDLOOP_BIN"], *words]
         options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "cwd": tmp_path, "text": True} | options
-        started.append(subprocess.Popen([os.environ["REDLOOP_BIN"], *words], preexec_fn=cap, **options))
+        started.append(subprocess.Popen(command, restore_signals=False, **options))
         return started[-1]
 
     yield start

@@ -2,7 +2,13 @@ from collections.abc import AsyncIterable
 
 import redloop
 import shop
-from pydantic_ai import Agent, ModelMessage, RunContext, UsageLimits, capture_run_messages
+from pydantic_ai import (
+    Agent,
+    ModelMessage,
+    RunContext,
+    UsageLimits,
+    capture_run_messages,
+)
 
 agent = Agent("openai:gpt-5", tools=[shop.refund])
 history: list[ModelMessage] = []
