@@ -207,7 +207,7 @@ impl FaultKind {
     }
 
     /// Whether an agent is expected to carry on as if nothing had happened.
-    pub fn is_harmless(self) -> bool {
+    pub(crate) fn is_harmless(self) -> bool {
         matches!(self, Self::Rechunk | Self::InterleavedCalls | Self::NonBmpOutput)
     }
 

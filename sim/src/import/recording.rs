@@ -82,7 +82,9 @@ impl Entry {
     pub(super) fn status(&self) -> Result<u16, String> {
         let status =
             self.find(&["/response/status/code", "/response/status", "/response/status_code", "/response/code"]);
-        let status = status.and_then(Value::as_i64).ok_or("it has no response status; the file may be cut short")?;
+        let status = status
+            .and_then(Value::as_i64)
+            .ok_or("it has no response status that is a number; the file may be cut short")?;
         Ok(status.try_into().unwrap_or(0))
     }
 

@@ -124,7 +124,7 @@ impl Report {
     }
 
     /// Whether there was nothing to judge.
-    pub fn evaluated_nothing(&self) -> bool {
+    pub(crate) fn evaluated_nothing(&self) -> bool {
         !self.scenarios.iter().any(|scenario| scenario.reached)
     }
 

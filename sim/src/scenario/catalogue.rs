@@ -96,7 +96,7 @@ impl Scenario {
     }
 
     /// Reads the `.toml` files in and below a folder, in the order of their paths.
-    pub fn read_folder(folder: &Path) -> Result<Vec<Self>, InputError> {
+    pub(crate) fn read_folder(folder: &Path) -> Result<Vec<Self>, InputError> {
         files_below(folder)?.iter().map(|path| Self::read(path)).collect()
     }
 }

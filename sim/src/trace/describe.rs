@@ -31,7 +31,7 @@ pub(crate) fn spoken(duration: std::time::Duration) -> String {
 
 impl EventKind {
     /// The part of the world that acts.
-    pub fn actor(&self) -> &'static str {
+    pub(crate) fn actor(&self) -> &'static str {
         match self {
             Self::Input { .. } | Self::Cancelled | Self::Crashed => "host",
             Self::Returned(_) | Self::TurnEnded(_) | Self::Asked(_) | Self::Dropped { by_agent: true, .. } => "agent",

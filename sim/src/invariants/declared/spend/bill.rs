@@ -27,7 +27,7 @@ impl Bill {
         self.input_tokens += input;
         self.output_tokens += output;
         self.cost += price * (input + Post::OUTPUT_FACTOR * output);
-        self.has_unseen_lines |= is_refusal || (attempt.dropped.is_some() && attempt.answer.is_none());
+        self.has_unseen_lines |= is_refusal || attempt.answer.is_none();
         self
     }
 
