@@ -12,6 +12,14 @@ fn the_full_sweep_exercises_every_invariant_reaches_every_mark_and_has_no_stale_
 }
 
 #[test]
+fn one_seed_is_enough_for_each_scenarios_faults_to_fire() {
+    for from in 0..4 {
+        let report = lab().sweep(&catalogue().all().unwrap(), &Sweep { from, ..Sweep::of(1) }, &|_| {}).unwrap();
+        assert_eq!(report.exit_status(), 0, "{report}");
+    }
+}
+
+#[test]
 fn every_scenario_says_what_it_is_about_and_reads_back_as_it_is_written() {
     for scenario in catalogue().all().unwrap() {
         assert!(!scenario.about.is_empty(), "{}", scenario.name);
