@@ -12,6 +12,9 @@ fn every_verdict_agrees_with_cargo_mutants() {
     let report = workspace.campaign("--generated", 1);
     let ours = BTreeMap::from_iter(each(&report, "/name").into_iter().zip(each(&report, "/outcome")));
 
+    let alone = report["mutants"].as_array().unwrap().iter().filter(|mutant| !mutant["built_alone"].is_null());
+    assert_eq!(alone.count(), 0, "each body of an `impl Iterator` is woven too");
+
     workspace.run("cargo mutants --workspace --test-workspace=true --timeout 20");
     let lists = [("caught", "killed"), ("missed", "survived"), ("unviable", "unviable"), ("timeout", "timed-out")];
     let lists = lists.map(|(list, outcome)| (workspace.read(&format!("mutants.out/{list}.txt")), outcome));

@@ -12,7 +12,7 @@ fn five_mutants(name: &str) -> Workspace {
             &mutant(
                 "delays-other-type",
                 "(0..retries).map(|retry| 2 << retry)",
-                "0..retries",
+                "return 0..retries",
                 "test = 'delays_double'",
             ),
         ],

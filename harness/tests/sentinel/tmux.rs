@@ -6,8 +6,8 @@ use std::path::Path;
 use std::time::Duration;
 use std::{fs, io};
 
-use redloop_harness::sentinel::tmux::{self, Config};
-use redloop_harness::sentinel::{Policy, Recovery, RefreshRoute};
+use redloop_harness::sentinel::tmux::{self, Config, FileRecords, TmuxSessions};
+use redloop_harness::sentinel::{Policy, Recovery, RefreshRoute, Sentinel};
 use serde_json::Value;
 use tempfile::TempDir;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
@@ -67,7 +67,7 @@ impl Machine {
     }
 
     /// Runs a sentinel until it logs `last`, with one refresh if given. Returns that refresh's reply.
-    async fn watch(&self, last: &'static str, refresh: Option<&str>) -> String {
+    async fn watch(&self, last: &'static str, request: Option<&str>) -> String {
         let stop = CancellationToken::new();
         let stopper = stop.clone();
         let sentinel = tmux::open(self.config().unwrap(), move |event, logged| {
@@ -77,15 +77,7 @@ impl Machine {
             }
         });
         let sentinel = sentinel.unwrap();
-        let mut reply = String::new();
-        if let Some(body) = refresh {
-            let (mut client, server) = tokio::io::duplex(4096);
-            let head = "POST /sessions/refresh HTTP/1.1\r\nAuthorization: Bearer t\r\nContent-Length";
-            client.write_all(format!("{head}: {}\r\n\r\n{body}", body.len()).as_bytes()).await.unwrap();
-            client.shutdown().await.unwrap();
-            RefreshRoute::new(&sentinel, "t").serve(server).await;
-            client.read_to_string(&mut reply).await.unwrap();
-        }
+        let reply = if let Some(body) = request { refresh(&sentinel, body).await } else { String::new() };
         tokio::time::timeout(Duration::from_secs(8), sentinel.run(&stop)).await.expect("the event never came");
         reply
     }
@@ -94,6 +86,16 @@ impl Machine {
         let event = |line| serde_json::from_str::<Value>(line).unwrap()["event"].as_str().unwrap().to_owned();
         self.read("logs/sentinel-events.jsonl").lines().map(event).collect()
     }
+}
+
+async fn refresh(sentinel: &Sentinel<TmuxSessions, FileRecords>, body: &str) -> String {
+    let ((mut client, server), mut reply) = (tokio::io::duplex(4096), String::new());
+    let head = "POST /sessions/refresh HTTP/1.1\r\nAuthorization: Bearer t\r\nContent-Length";
+    client.write_all(format!("{head}: {}\r\n\r\n{body}", body.len()).as_bytes()).await.unwrap();
+    client.shutdown().await.unwrap();
+    RefreshRoute::new(sentinel, "t").serve(server).await;
+    client.read_to_string(&mut reply).await.unwrap();
+    reply
 }
 
 #[tokio::test]
@@ -153,6 +155,36 @@ async fn a_session_that_died_is_resumed_and_a_second_death_is_escalated() {
     machine.write("tmux.sh", &TMUX.replace("echo 0", "echo 1"));
     machine.watch("escalated", Some(r#"{"sessionName":"ada"}"#)).await;
     assert_eq!(machine.read("calls"), "new-session|-d|-s|ada|-c|FOLDER|--|env|agent|--resume=c-1|a\\;\n");
+}
+
+#[tokio::test]
+async fn a_reaped_session_that_someone_started_again_is_killed_and_resumes_its_new_conversation() {
+    let machine = Machine::new("recovery = 'live'\nreap_idle_after = '30ms'", "");
+    machine.write("screen", "idle");
+    machine.watch("reaping", None).await;
+    machine.write("panes", "0\n");
+    machine.write("id", "c-2\n");
+    machine.write("tmux.sh", &TMUX.replace("echo 0", "echo 1"));
+    machine.watch("escalated", Some(r#"{"sessionName":"ada"}"#)).await;
+    let calls = machine.read("calls");
+    assert_eq!((calls.matches("kill-session").count(), calls.matches("--resume=c-2").count()), (2, 1), "{calls}");
+}
+
+#[tokio::test]
+async fn a_refresh_that_cannot_be_recorded_is_refused() {
+    let machine = Machine::new("", "");
+    let sentinel = tmux::open(machine.config().unwrap(), |_, _| ()).unwrap();
+    fs::remove_dir_all(machine.0.path().join("state")).unwrap();
+    let reply = refresh(&sentinel, r#"{"sessionName":"ada"}"#).await;
+    assert!(reply.starts_with("HTTP/1.1 503") && reply.contains("sentinel.json"), "{reply}");
+}
+
+#[test]
+fn a_log_that_cannot_be_written_stops_the_sentinel_from_starting() {
+    let machine = Machine::new("", "");
+    machine.write("logs", "a file in the folder's place");
+    let error = tmux::open(machine.config().unwrap(), |_, _| ()).err().unwrap().to_string();
+    assert!(error.contains("sentinel-events.jsonl"), "{error}");
 }
 
 #[tokio::test]

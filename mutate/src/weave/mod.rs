@@ -10,6 +10,7 @@
 //! first so that the original settles the type, and the compiler finds fault with the arm that disagrees.
 
 mod blame;
+mod iterator;
 mod render;
 mod sites;
 

@@ -5,7 +5,7 @@ use std::iter::Peekable;
 use std::ops::Range;
 
 use super::sites::{Function, Shape};
-use super::{Loom, MutantId, REACH_LOG, SWITCH, Woven, WovenArm, WovenFunction, switch_value};
+use super::{Loom, MutantId, REACH_LOG, SWITCH, Woven, WovenArm, WovenFunction, iterator, switch_value};
 
 /// The arms of one function, by site.
 type ArmsBySite<'a> = BTreeMap<usize, Vec<(MutantId, &'a str)>>;
@@ -63,6 +63,9 @@ impl Writer<'_> {
         for end in module_ends.extract_if(..=offset, |_| true) {
             self.copy_to(end);
             self.text += &switch(sites);
+            if self.text.contains("__RedloopSide") {
+                self.text += iterator::SIDES;
+            }
         }
     }
 
@@ -84,7 +87,18 @@ impl Writer<'_> {
     ) {
         while let Some((index, arms)) = sites.next_if(|(index, _)| function.sites[**index].range.end <= end) {
             let site = &function.sites[*index];
-            let (open, close) = if site.shape == Shape::Statements { ('{', '}') } else { ('(', ')') };
+            // An early return would leave the enum behind.
+            let item = function
+                .item_type
+                .clone()
+                .filter(|_| *index == 0 && !self.source[site.range.clone()].contains("return"));
+            let item = item.map(|range| &self.source[range]);
+            let brackets = |position| match (item, site.shape) {
+                (Some(item), _) => iterator::wrapping(item, position, arms.len()),
+                (None, Shape::Statements) => ("{".into(), "}".into()),
+                (None, _) => ("(".into(), ")".into()),
+            };
+            let (open, close) = brackets(0);
             let number = self.next_site;
             self.next_site += 1;
             let values: Vec<_> = arms.iter().map(|(mutant, _)| switch_value(*mutant).to_string()).collect();
@@ -93,11 +107,11 @@ impl Writer<'_> {
             let none_of_these = format!("__on if !::core::matches!(__on, {})", values.join(" | "));
             self.text += &format!(" match __redloop_mutant({number}) {{ {none_of_these} => {open}");
             self.sites_up_to(site.range.end, function, sites);
-            self.text.push(close);
+            self.text += &close;
             for (position, (mutant, text)) in arms.iter().enumerate() {
                 let pattern = if position + 1 == arms.len() { "_" } else { &values[position] };
                 self.text += &format!(", {pattern} => ");
-                let start = self.text.len();
+                let (start, (open, close)) = (self.text.len(), brackets(position + 1));
                 self.text += &format!("{open}{text}{close}");
                 self.woven.sites.entry(*mutant).or_default().push(number);
                 self.woven.arms.push(WovenArm {

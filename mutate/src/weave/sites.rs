@@ -35,6 +35,8 @@ pub(super) struct Function {
     pub(super) module_end: usize,
     /// Whether its signature, and not its body, settles the type that it returns.
     pub(super) has_plain_return_type: bool,
+    /// Where the type of its items is, if it returns `impl Iterator`.
+    pub(super) item_type: Option<Range<usize>>,
     /// The body comes first, and each site before those inside it.
     pub(super) sites: Vec<Site>,
 }
@@ -110,7 +112,8 @@ impl Finder {
             opaque.visit_type(returned);
         }
         let (start, module_end) = (item.span().byte_range().start, self.module_end);
-        self.functions.push(Function { start, module_end, has_plain_return_type: !opaque.0, sites: Vec::new() });
+        let (has_plain_return_type, item_type) = (!opaque.0, super::iterator::item_type(signature));
+        self.functions.push(Function { start, module_end, has_plain_return_type, item_type, sites: Vec::new() });
         self.in_function = true;
         self.visit_block(body);
         self.in_function = false;
