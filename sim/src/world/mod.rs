@@ -38,6 +38,9 @@ use crate::wire::{EPOCH_SECONDS, Stored};
 /// Text that the provider refuses, wherever it is in a conversation.
 const MARK: &str = "[content that the usage policy refuses]";
 
+/// A request's body keeps alive the whole buffer that it was read into.
+const READ_BUFFER_BYTES: usize = 16 << 10;
+
 /// One run's world. Clones share it.
 #[derive(Clone)]
 pub struct World(Arc<Shared>);
@@ -187,8 +190,12 @@ impl World {
         // On turmoil, each host works through a tick on its own clock.
         let at = state.events.last().map_or(now, |last| last.at.max(now));
         state.sessions[session as usize - 1].saw_event(at);
-        state.event_bytes +=
-            4 * size_of::<Event>() + if let EventKind::Asked(asked) = &kind { 2 * asked.body.len() } else { 0 };
+        state.event_bytes += 4 * size_of::<Event>()
+            + match &kind {
+                EventKind::Asked(asked) => 2 * asked.body.len() + READ_BUFFER_BYTES,
+                EventKind::Replied(replied) => 2 * replied.body.len(),
+                _ => 0,
+            };
         state.events.push(Event { at, session, turn, kind });
     }
 }
