@@ -82,7 +82,8 @@ pub(crate) struct Charge<'a> {
 
 impl Price {
     fn of(&self, usage: Usage) -> Decimal {
-        (self.input * Decimal::from(usage.input) + self.output * Decimal::from(usage.output)) * Decimal::new(1, 6)
+        let millions = |tokens: u64| Decimal::from_i128_with_scale(tokens.into(), 6);
+        self.input * millions(usage.input) + self.output * millions(usage.output)
     }
 }
 

@@ -3,6 +3,7 @@
 use bytes::Bytes;
 use futures_util::future::BoxFuture;
 use hyper::HeaderMap;
+use hyper::header::HeaderName;
 use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
@@ -32,7 +33,8 @@ impl HttpTool {
 
     async fn post(&self, path: &str, json: String, key: &str) -> Result<Bytes, ToolError> {
         let mut headers = HeaderMap::new();
-        headers.insert("idempotency-key", key.parse().map_err(ToolError::no_effect)?);
+        headers
+            .insert(const { HeaderName::from_static("idempotency-key") }, key.parse().map_err(ToolError::no_effect)?);
         let response = self.endpoint.post(path, headers, json.into()).await?;
         let status = response.status;
         let body = response.whole().await?;

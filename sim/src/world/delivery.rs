@@ -7,7 +7,7 @@ use bytes::Bytes;
 use http_body_util::{Either, Full, StreamBody};
 use hyper::Response;
 use hyper::body::Frame;
-use hyper::header::{CONTENT_TYPE, HeaderValue};
+use hyper::header::{CONTENT_TYPE, HeaderName, HeaderValue};
 use tokio::time::sleep;
 
 use super::Session;
@@ -111,7 +111,10 @@ impl Delivery {
                 CONTENT_TYPE,
                 HeaderValue::from_static(if streamed { "text/event-stream" } else { "application/json" }),
             )
-            .header(codec.request_id_header(), format!("req_{:016x}", fingerprint(exchange.here)))
+            .header(
+                HeaderName::from_static(codec.request_id_header()),
+                format!("req_{:016x}", fingerprint(exchange.here)),
+            )
             .body(())
             .expect("the status and headers are ours");
         let interruption = exchange.session.interruption(exchange.here);

@@ -1,9 +1,11 @@
 //! The tool service's memory of idempotency keys.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use bytes::Bytes;
-use serde_json::Value;
+
+use crate::trace::ToolStarted;
 
 #[derive(Default)]
 pub(super) struct Ledger {
@@ -15,7 +17,7 @@ pub(super) enum Entry {
     /// This many requests with the key are being worked on.
     Open(u32),
     Committed {
-        arguments: Value,
+        request: Arc<ToolStarted>,
         result: Bytes,
     },
     /// The service has said that the key had no effect, so it never may.

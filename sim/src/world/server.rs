@@ -4,7 +4,7 @@ use bytes::Bytes;
 use futures_util::stream::BoxStream;
 use http_body_util::{BodyExt, Either, Full, LengthLimitError, Limited, StreamBody};
 use hyper::body::{Body as _, Frame, Incoming};
-use hyper::header::{CONNECTION, CONTENT_TYPE, HeaderValue};
+use hyper::header::{CONNECTION, CONTENT_TYPE, HeaderName, HeaderValue};
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper::{Method, Request, Response};
@@ -105,7 +105,10 @@ impl World {
 
 impl Session {
     async fn answer_tool(&self, route: &str, request: &Request<Bytes>) -> Answered {
-        let key = request.headers().get("idempotency-key").and_then(|key| key.to_str().ok());
+        let key = request
+            .headers()
+            .get(const { HeaderName::from_static("idempotency-key") })
+            .and_then(|key| key.to_str().ok());
         let answer = match (route.split_once('/'), key) {
             (None, key) => self.run_tool(route, json_or_text(request.body()), key).await,
             (Some((tool, "start")), key) => self.start_local_tool(tool, json_or_text(request.body()), key).await,

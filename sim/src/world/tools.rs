@@ -1,5 +1,6 @@
 //! Simulated tools. The ledger is on this side, so an effect counts even if its reply is lost.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
@@ -34,7 +35,7 @@ pub(crate) enum ToolAnswer {
 pub(crate) struct Begun {
     session: Session,
     here: Place,
-    started: ToolStarted,
+    started: Arc<ToolStarted>,
     fault: Option<Fault>,
     interruption: Option<Fault>,
 }
@@ -66,7 +67,7 @@ impl Session {
         Begun {
             session: self.clone(),
             here,
-            started,
+            started: started.into(),
             fault: self.strike(here, &fits),
             interruption: self.interruption(here),
         }
@@ -128,15 +129,15 @@ impl Begun {
 
     /// The effect, and everything after it.
     pub(crate) async fn commit(&self) -> ToolAnswer {
-        let ToolStarted { tool, arguments, key, number } = &self.started;
+        let ToolStarted { tool, arguments, key, number } = &*self.started;
         let world = &self.session.world;
         let result = self.result();
-        let fate = || Entry::Committed { arguments: arguments.clone(), result: result.clone() };
+        let fate = || Entry::Committed { request: self.started.clone(), result: result.clone() };
         let earlier = key.as_ref().and_then(|key| world.state().ledger.decide(tool, key, fate()));
         let refusal =
             |status, message| (ToolEnd::FailedBeforeEffect, ToolAnswer::Failed { status, message, fatal: false });
         let (end, answer) = match earlier {
-            Some(Entry::Committed { arguments: first, result }) if first == *arguments => {
+            Some(Entry::Committed { request: first, result }) if first.arguments == *arguments => {
                 (ToolEnd::Replayed, ToolAnswer::Result(result))
             }
             Some(Entry::Committed { .. }) => refusal(422, "This idempotency key was used with other arguments."),

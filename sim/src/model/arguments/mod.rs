@@ -54,25 +54,41 @@ enum LastNumber {
 }
 
 fn spell(value: &Value) -> (String, LastNumber) {
-    let enclose = |open: &str, items: Vec<(String, LastNumber)>, close: &str| {
-        let last = items.iter().map(|(_, last)| *last).rfind(|last| *last != LastNumber::Absent);
-        let texts: Vec<_> = items.into_iter().map(|(text, _)| text).collect();
-        ([open, &texts.join(","), close].concat(), last.map_or(LastNumber::Absent, |last| last.min(LastNumber::Nested)))
-    };
     match value {
         Value::Object(members) => {
-            let mut members: Vec<_> = members.iter().map(|(key, member)| (key, spell(member))).collect();
-            members.sort_by_key(|(key, (_, last))| (*last, *key));
-            let member =
-                |(key, (text, last)): (&String, (String, _))| (format!("{}:{text}", Value::from(&**key)), last);
-            enclose("{", members.into_iter().map(member).collect(), "}")
+            let mut members: Vec<_> = members.iter().map(|(key, member)| (Some(key), spell(member))).collect();
+            members.sort_unstable_by_key(|(key, (_, last))| (*last, *key));
+            enclose(b'{', members, b'}')
         }
-        Value::Array(items) => enclose("[", items.iter().map(spell).collect(), "]"),
-        Value::Number(number) => {
-            let text = number.to_string();
-            let several = text.trim_start_matches('-').len() > 1;
-            (text, if several { LastNumber::SeveralDigits } else { LastNumber::OneDigit })
+        Value::Array(items) => enclose(b'[', items.iter().map(|item| (None, spell(item))), b']'),
+        scalar => {
+            let text = serde_json::to_string(scalar).expect("a value can be written");
+            let last = match text.trim_start_matches('-').len() {
+                _ if !scalar.is_number() => LastNumber::Absent,
+                1 => LastNumber::OneDigit,
+                _ => LastNumber::SeveralDigits,
+            };
+            (text, last)
         }
-        other => (other.to_string(), LastNumber::Absent),
     }
+}
+
+fn enclose<'a>(
+    open: u8,
+    items: impl IntoIterator<Item = (Option<&'a String>, (String, LastNumber))>,
+    close: u8,
+) -> (String, LastNumber) {
+    let (mut out, mut last) = (Vec::with_capacity(64), LastNumber::Absent);
+    out.push(open);
+    for (key, (text, own)) in items {
+        out.extend((out.len() > 1).then_some(b','));
+        if let Some(key) = key {
+            serde_json::to_writer(&mut out, key).expect("a string can be written to memory");
+            out.push(b':');
+        }
+        out.extend_from_slice(text.as_bytes());
+        last = if own == LastNumber::Absent { last } else { own.min(LastNumber::Nested) };
+    }
+    out.push(close);
+    (String::from_utf8(out).expect("only strings were written"), last)
 }

@@ -1,6 +1,5 @@
 //! Builds a value by walking a schema.
 
-use std::collections::BTreeSet;
 use std::ptr;
 
 use serde_json::{Map, Value};
@@ -19,6 +18,13 @@ pub(super) fn of(root: &Value, dice: &mut Dice) -> Option<Value> {
     [(2, 0), (8, GENEROUS_STEPS_MAX)].into_iter().find_map(|(nesting_max, steps)| {
         Sampler { root, dice, entered: Vec::new(), nesting_max, steps, depth: 0 }.value("", vec![root])
     })
+}
+
+fn sorted<'s>(names: impl Iterator<Item = &'s str>) -> Vec<&'s str> {
+    let mut names = Vec::from_iter(names);
+    names.sort_unstable();
+    names.dedup();
+    names
 }
 
 struct Sampler<'s, 'd> {
@@ -149,15 +155,15 @@ impl<'s> Sampler<'s, '_> {
     }
 
     fn object(&mut self, shape: &Shape<'s>) -> Option<Value> {
-        let required: BTreeSet<&str> = shape.each("required").flat_map(list).filter_map(Value::as_str).collect();
-        let declared: BTreeSet<&str> =
-            shape.each("properties").flat_map(|all| schema::members(all).into_keys()).collect();
+        let required = sorted(shape.each("required").flat_map(list).filter_map(Value::as_str));
+        let declared = shape.each("properties").filter_map(Value::as_object).flat_map(Map::keys);
+        let declared = sorted(declared.map(String::as_str));
         let (least, most) = shape.sizes("minProperties", "maxProperties");
         let mut members = Map::new();
         for name in &required {
             members.insert((*name).into(), self.member(shape, name)?);
         }
-        for name in declared.difference(&required) {
+        for name in declared.iter().filter(|name| required.binary_search(name).is_err()) {
             let needed = members.len() < least;
             if members.len() < most
                 && (needed || self.steps < GENEROUS_STEPS_MAX)

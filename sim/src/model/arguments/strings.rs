@@ -35,6 +35,9 @@ pub(super) fn within(shape: &Shape, name: &str, dice: &mut Dice) -> Option<Strin
     }
     let word = if name == "id" || name.ends_with("_id") || name.ends_with("Id") { "id" } else { dice.pick(&WORDS) };
     let text = format!("{word}-{}", dice.between(1000..=9999));
+    if fits(&text) {
+        return Some(text);
+    }
     let length = text.chars().count();
     // The digits at the end are what keeps short strings apart.
     Some(text.chars().cycle().skip(length.saturating_sub(most)).take(length.clamp(least, most)).collect())
