@@ -1,6 +1,7 @@
 //! `mutants.toml`, and the files that it includes.
 
 use std::collections::BTreeMap;
+use std::num::NonZeroU8;
 use std::ops::Range;
 use std::path::{Component, Path, PathBuf};
 
@@ -35,6 +36,8 @@ pub(crate) struct Tests {
     /// Runs in place of the plain test binaries.
     pub(crate) command: Option<String>,
     pub(crate) cargo_args: Vec<String>,
+    /// How many mutants the plain tests may judge side by side.
+    pub(crate) at_once: Option<NonZeroU8>,
 }
 
 /// The test target that runs scenarios.

@@ -10,7 +10,7 @@ use crate::project::Project;
 use crate::scratch::Scratch;
 use crate::select::{self, Population, Selection};
 use crate::source::Sources;
-use crate::suite::{Suite, Targets};
+use crate::suite::{Stage, Suite, Targets};
 
 /// What to replay.
 #[derive(Clone, Copy, Debug)]
@@ -60,7 +60,7 @@ impl Project {
         let mut scratch = Scratch::open(self, progress, interrupt)?;
         progress.step(&format!("building {}", mutant.name));
         scratch.set(&sources.files, mutant.applied(&sources.files))?;
-        let suite = match Suite::build(&scratch, &self.config, Targets::Oracle, interrupt)? {
+        let suite = match Suite::build(&scratch, &self.config, Targets::Only(Stage::Oracle), interrupt)? {
             Ok(suite) => suite,
             Err(failure) => {
                 return Err(Error::Input(format!(

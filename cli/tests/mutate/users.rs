@@ -59,6 +59,24 @@ fn tests_that_cannot_run_side_by_side_kill_nothing_by_colliding() {
     let tests = "[tests]\ncommand = 'mkdir busy && cargo test -q -p agent --lib && rmdir busy'\n";
     let workspace = Workspace::new("collision", &[tests, &harmless[0], &harmless[1]]);
     assert_eq!(each(&workspace.campaign("--jobs 2", 1), "/outcome"), ["survived"; 2]);
+
+    workspace.edit("mutants.toml", "[tests]", "[tests]\nat_once = 2");
+    assert!(workspace.refusal("", 1).contains("failed with no mutant on"));
+}
+
+#[test]
+#[ignore = "invokes cargo"]
+fn tests_may_judge_side_by_side_and_leave_no_temporary_file() {
+    // Each end of a pipe waits for the other, so this passes only in pairs.
+    let meet = "if mkdir first; then cat ../../pipe; else rmdir first; echo >../../pipe; fi";
+    let command = format!("mktemp && timeout 20 sh -c \"{meet}\" && cargo test -q -p agent --lib");
+    let harmless = ["one", "two"].map(|name| mutant(name, "2 << retry", "1 << (retry + 1)", ""));
+    let tests = format!("[tests]\nat_once = 2\ncommand = '{command}'\n");
+    let workspace = Workspace::new("pairs", &[&tests, &harmless[0], &harmless[1]]);
+    let ran = workspace
+        .run("mkdir -p target/tmp && mkfifo target/pipe && TMPDIR=$PWD/target/tmp redloop mutate --format json");
+    assert_eq!(each(&serde_json::from_str(&ran.stdout).unwrap(), "/outcome"), ["survived"; 2]);
+    assert_eq!(workspace.run("ls -A target/tmp").stdout, "");
 }
 
 #[test]

@@ -1,12 +1,12 @@
 //! What each check does with no mutant on.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::num::NonZeroUsize;
+use std::iter::repeat_n;
 use std::time::Duration;
 
-use super::in_parallel;
+use super::parallel::{Lanes, beside, in_parallel};
 use crate::error::{AtPath, Error, Result};
-use crate::suite::{Check, Conditions, Finding, Goal, Suite};
+use crate::suite::{Check, Conditions, Finding, Goal, Stage, Suite};
 
 pub(super) struct Baseline(pub(super) BTreeMap<Check, Green>);
 
@@ -17,23 +17,31 @@ pub(super) struct Green {
 }
 
 impl Baseline {
-    pub(super) fn take(suite: &Suite, checks: &[Check], jobs: NonZeroUsize) -> Result<Self> {
-        let greens = in_parallel(checks, jobs, |check| {
-            let log = tempfile::NamedTempFile::new().lab(&std::env::temp_dir())?;
-            let conditions =
-                Conditions { goal: Goal::AnyFailure, mutant: None, baseline: None, reach_log: Some(log.path()) };
-            let (finding, elapsed) = suite.run(check, conditions)?;
-            let why = match finding {
-                Finding::Green => {
-                    let sites = std::fs::read_to_string(log.path()).lab(log.path())?;
-                    let reached = sites.lines().filter_map(|site| site.parse().ok()).collect();
-                    return Ok((check.clone(), Green { elapsed, reached }));
-                }
-                Finding::Red(kill) => format!("{kill}\n{}", kill.message),
-                Finding::Beside(why) | Finding::Stopped(why) => why,
-            };
-            Err(Error::RedBaseline(format!("{} failed with no mutant on\n{why}", check.label())))
-        })?;
-        Ok(Self(greens.into_iter().collect()))
+    pub(super) fn take(suite: &Suite, checks: &BTreeSet<Check>, lanes: Lanes) -> Result<Self> {
+        let of = |stage| checks.iter().filter(move |check| check.stage() == stage);
+        let run = |check: &Check| Ok((check.clone(), Green::of(suite, check)?));
+        // In every lane, so that tests which collide are red here, and not taken for a kill later.
+        let copies = of(Stage::Plain).flat_map(|check| repeat_n(check, lanes.plain.get()));
+        let (scenarios, plain) =
+            beside(|| in_parallel(of(Stage::Oracle), lanes.scenarios, run), || in_parallel(copies, lanes.plain, run));
+        Ok(Self(scenarios?.into_iter().chain(plain?).collect()))
+    }
+}
+
+impl Green {
+    fn of(suite: &Suite, check: &Check) -> Result<Self> {
+        let log = tempfile::NamedTempFile::new().lab(&std::env::temp_dir())?;
+        let conditions =
+            Conditions { goal: Goal::AnyFailure, mutant: None, baseline: None, reach_log: Some(log.path()) };
+        let (finding, elapsed) = suite.run(check, conditions)?;
+        let why = match finding {
+            Finding::Green => {
+                let sites = std::fs::read_to_string(log.path()).lab(log.path())?;
+                return Ok(Self { elapsed, reached: sites.lines().filter_map(|site| site.parse().ok()).collect() });
+            }
+            Finding::Red(kill) => format!("{kill}\n{}", kill.message),
+            Finding::Beside(why) | Finding::Stopped(why) => why,
+        };
+        Err(Error::RedBaseline(format!("{} failed with no mutant on\n{why}", check.label())))
     }
 }

@@ -2,18 +2,17 @@
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
-use std::num::NonZeroUsize;
 use std::path::Path;
 use std::sync::mpsc;
 use std::time::Duration;
 
 use super::baseline::Baseline;
-use super::in_parallel;
 use super::killers::Killers;
+use super::parallel::{Lanes, beside, in_parallel};
 use crate::error::{AtPath, Result};
 use crate::mutant::{Expected, Mutant};
 use crate::report::{Kill, Verdict};
-use crate::suite::{Check, Conditions, Finding, Goal, Seeds, Suite, Targets};
+use crate::suite::{Check, Conditions, Finding, Goal, Seeds, Stage, Suite};
 use crate::weave::MutantId;
 
 /// A check, and how long it takes when green.
@@ -28,12 +27,12 @@ pub(super) struct Judge<'a> {
 
 impl Judge<'_> {
     /// `woven` is the mutant's number and sites, unless it was built alone.
-    pub(super) fn verdict(&self, mutant: &Mutant, woven: Option<(MutantId, &[usize])>, by: Targets) -> Result<Verdict> {
-        let mut checks = match self.suite.checks(&mutant.expected)? {
-            Ok(checks) => self.worth_running(mutant, &checks, woven.map(|(_, sites)| sites)),
+    pub(super) fn verdict(&self, mutant: &Mutant, woven: Option<(MutantId, &[usize])>, by: Stage) -> Result<Verdict> {
+        let checks = match self.suite.checks(&mutant.expected)? {
+            Ok(checks) => checks.into_iter().filter(|check| check.stage() == by),
             Err(why) => return Ok(Verdict::Stale(why)),
         };
-        checks.retain(|(check, _)| by == Targets::All || check.is_scenario() == (by == Targets::Oracle));
+        let checks = self.worth_running(mutant, checks, woven.map(|(_, sites)| sites));
         if checks.is_empty() {
             return Ok(Verdict::Unreached);
         }
@@ -92,39 +91,38 @@ impl Judge<'_> {
     }
 
     /// Gives each mutant of a woven build its verdict. Scenarios go first, so a kill by a plain test means that no
-    /// scenario could do it. Plain tests take turns, and often wait, so they have a thread of their own.
+    /// scenario could do it.
     pub(super) fn all_woven(
         &self,
         mutants: &[Mutant],
         sites: &BTreeMap<MutantId, Vec<usize>>,
-        jobs: NonZeroUsize,
+        lanes: Lanes,
         judged: impl Fn(MutantId, Verdict) + Sync,
     ) -> Result<()> {
         let verdict = |id: MutantId, by| self.verdict(&mutants[id], Some((id, &sites[&id])), by);
-        let in_scenarios = self.baseline.0.iter().filter(|(check, _)| check.is_scenario());
+        let in_scenarios = self.baseline.0.iter().filter(|(check, _)| check.stage() == Stage::Oracle);
         let in_scenarios = BTreeSet::from_iter(in_scenarios.flat_map(|(_, green)| &green.reached));
         let mut order = Vec::from_iter(sites.keys().copied());
         order.sort_by_key(|id| sites[id].iter().any(|site| in_scenarios.contains(site)));
 
         let (let_through, queue) = mpsc::channel();
-        let by_plain_tests = || {
-            queue.into_iter().try_for_each(|(id, so_far)| {
-                verdict(id, Targets::Plain)
-                    .map(|last| judged(id, if let Verdict::Unreached = last { so_far } else { last }))
-            })
+        let (verdict, judged) = (&verdict, &judged);
+        // It owns the sender, so the queue ends when it does.
+        let by_scenarios = move |id| {
+            match verdict(id, Stage::Oracle)? {
+                so_far @ (Verdict::Survived(_) | Verdict::Unreached) => _ = let_through.send((id, so_far)),
+                verdict => judged(id, verdict),
+            }
+            Ok(())
         };
-        std::thread::scope(|scope| {
-            let plain = scope.spawn(by_plain_tests);
-            let by_scenarios = in_parallel(&order, jobs, |&id| {
-                match verdict(id, Targets::Oracle)? {
-                    so_far @ (Verdict::Survived(_) | Verdict::Unreached) => _ = let_through.send((id, so_far)),
-                    verdict => judged(id, verdict),
-                }
-                Ok(())
-            });
-            drop(let_through);
-            by_scenarios.and(plain.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
-        })
+        let by_plain_tests = |(id, so_far)| {
+            verdict(id, Stage::Plain).map(|last| judged(id, if let Verdict::Unreached = last { so_far } else { last }))
+        };
+        let (scenarios, plain) = beside(
+            || in_parallel(order.into_iter(), lanes.scenarios, by_scenarios),
+            || in_parallel(queue.into_iter(), lanes.plain, by_plain_tests),
+        );
+        scenarios.and(plain).map(drop)
     }
 
     /// Runs the seed of `kill` again, this time to shrink it.
@@ -139,8 +137,13 @@ impl Judge<'_> {
     }
 
     /// The checks that reach the mutant, the likeliest killer first.
-    fn worth_running(&self, mutant: &Mutant, checks: &[Check], sites: Option<&[usize]>) -> Vec<Timed> {
-        let greens = checks.iter().filter_map(|check| self.baseline.0.get_key_value(check));
+    fn worth_running(
+        &self,
+        mutant: &Mutant,
+        checks: impl Iterator<Item = Check>,
+        sites: Option<&[usize]>,
+    ) -> Vec<Timed> {
+        let greens = checks.filter_map(|check| self.baseline.0.get_key_value(&check));
         let reaching =
             greens.filter(|(_, green)| sites.is_none_or(|sites| sites.iter().any(|site| green.reached.contains(site))));
         let mut timed: Vec<_> = reaching.map(|(check, green)| (check.clone(), green.elapsed)).collect();

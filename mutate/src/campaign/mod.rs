@@ -3,11 +3,11 @@
 mod baseline;
 mod judge;
 mod killers;
+mod parallel;
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
-use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Mutex, mpsc};
 
 use crate::error::{AtPath, Error, Result};
@@ -19,11 +19,12 @@ use crate::report::{Entry, Report, Scope, Verdict};
 use crate::scratch::Scratch;
 use crate::select::{Population, Selection};
 use crate::source::{Files, Sources};
-use crate::suite::{BuildFailure, Suite, Targets};
+use crate::suite::{BuildFailure, Stage, Suite, Targets};
 use crate::weave::{Blame, Loom, MutantId, Woven};
 use baseline::Baseline;
 use judge::Judge;
 use killers::Killers;
+use parallel::Lanes;
 
 /// Halving a batch costs three builds and as many baselines, which is more than this many mutants cost alone.
 const SUSPECTS_BUILT_ALONE_MAX: usize = 4;
@@ -79,7 +80,7 @@ impl Project {
             progress,
             sources: &sources,
             mutants: &mutants,
-            targets: if needs_only_oracle { Targets::Oracle } else { Targets::All },
+            targets: if needs_only_oracle { Targets::Only(Stage::Oracle) } else { Targets::All },
             is_filtered: selection.is_filtered(),
             cases: std::path::absolute(&cases).input(&cases)?,
             killers: Killers::load(self.home().join("killers.json")),
@@ -166,7 +167,7 @@ impl Campaign<'_> {
         let baseline = self.take_baseline(&suite, &batch)?;
         self.progress.step("judging");
         let (unreached, alone) = mpsc::channel();
-        self.judge(&suite, &baseline).all_woven(self.mutants, &woven.sites, self.options.jobs, |id, verdict| {
+        self.judge(&suite, &baseline).all_woven(self.mutants, &woven.sites, self.lanes(), |id, verdict| {
             let mutant = &self.mutants[id];
             match verdict {
                 // Perhaps it runs where the switch does not reach, as in a child process with a cleared environment.
@@ -190,7 +191,7 @@ impl Campaign<'_> {
         for (_, mutant) in self.mutants.iter().enumerate().filter(|(id, _)| is_first || batch.contains(id)) {
             checks.extend(suite.checks(&mutant.expected)?.into_iter().flatten());
         }
-        Baseline::take(suite, &Vec::from_iter(checks), self.options.jobs)
+        Baseline::take(suite, &checks, self.lanes())
     }
 
     /// Takes out of `batch` the mutants that broke its build.
@@ -236,18 +237,26 @@ impl Campaign<'_> {
         self.builds += 1;
         let baseline = self.baseline.as_ref().expect("the batches end with a build that compiles, or with an error");
         let config = &self.project.config;
-        let verdict_of = |targets| match Suite::build(scratch, config, targets, &self.options.interrupt)? {
-            Ok(suite) => self.judge(&suite, baseline).verdict(mutant, None, targets),
-            Err(failure) => Ok(Verdict::Unviable(failure.blamed_on_source()?)),
-        };
+        let verdict_of =
+            |stage: Stage| match Suite::build(scratch, config, Targets::Only(stage), &self.options.interrupt)? {
+                Ok(suite) => self.judge(&suite, baseline).verdict(mutant, None, stage),
+                Err(failure) => Ok(Verdict::Unviable(failure.blamed_on_source()?)),
+            };
         match mutant.expected {
-            Expected::Violation { .. } | Expected::Found(_) => verdict_of(Targets::Oracle),
+            Expected::Violation { .. } | Expected::Found(_) => verdict_of(Stage::Oracle),
             // The plain tests are worth building only for what the oracle lets through.
-            Expected::Anything if config.tests.oracle.is_some() => match verdict_of(Targets::Oracle)? {
-                Verdict::Survived(_) | Verdict::Unreached => verdict_of(Targets::Plain),
+            Expected::Anything if config.tests.oracle.is_some() => match verdict_of(Stage::Oracle)? {
+                Verdict::Survived(_) | Verdict::Unreached => verdict_of(Stage::Plain),
                 verdict => Ok(verdict),
             },
-            _ => verdict_of(Targets::Plain),
+            _ => verdict_of(Stage::Plain),
+        }
+    }
+
+    fn lanes(&self) -> Lanes {
+        Lanes {
+            scenarios: self.options.jobs,
+            plain: self.project.config.tests.at_once.map_or(NonZeroUsize::MIN, Into::into),
         }
     }
 
@@ -260,23 +269,4 @@ impl Campaign<'_> {
         self.progress.judged(&entry);
         self.entries.lock().unwrap_or_else(|poison| poison.into_inner()).insert(id, entry);
     }
-}
-
-/// The results of `work` on each item, in no order; or an error that one of them gave.
-fn in_parallel<T: Sync, R: Send>(
-    items: &[T],
-    jobs: NonZeroUsize,
-    work: impl Fn(&T) -> Result<R> + Sync,
-) -> Result<Vec<R>> {
-    let next = AtomicUsize::new(0);
-    let worker = || {
-        let claimed = std::iter::from_fn(|| items.get(next.fetch_add(1, Ordering::Relaxed)));
-        claimed.map(&work).collect::<Result<Vec<_>>>().inspect_err(|_| next.store(items.len(), Ordering::Relaxed))
-    };
-    std::thread::scope(|scope| {
-        let workers: Vec<_> = (0..jobs.get().min(items.len())).map(|_| scope.spawn(worker)).collect();
-        let results =
-            workers.into_iter().map(|worker| worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
-        Ok(results.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect())
-    })
 }

@@ -9,6 +9,7 @@ use std::sync::OnceLock;
 
 use serde::Deserialize;
 
+use super::Stage;
 use crate::config::Config;
 use crate::error::{Error, Result};
 use crate::process::{Interrupt, capped, cargo_program, stdout_of, watch};
@@ -19,8 +20,7 @@ const BINARY_MARKER: &str = "REDLOOP_TEST_BINARY";
 /// Which tests a campaign has a use for.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Targets {
-    Oracle,
-    Plain,
+    Only(Stage),
     All,
 }
 
@@ -113,7 +113,7 @@ pub(super) fn build(
     let cargo_test = || {
         let mut command = in_copy(cargo_program(), scratch, config);
         command.args(["test", "--workspace"]).args(&config.tests.cargo_args);
-        match config.tests.oracle.as_ref().filter(|_| targets == Targets::Oracle) {
+        match config.tests.oracle.as_ref().filter(|_| targets == Targets::Only(Stage::Oracle)) {
             Some(oracle) => command.args(["--test", &oracle.test]),
             None => command.arg("--tests"),
         };

@@ -6,7 +6,6 @@ mod run;
 use std::ops::ControlFlow;
 use std::path::PathBuf;
 use std::process::Command;
-use std::sync::Mutex;
 use std::time::Duration;
 
 pub(crate) use build::{BuildFailure, CompileError, Place, Targets};
@@ -29,6 +28,13 @@ pub(crate) struct Seeds {
     pub(crate) count: u64,
 }
 
+/// A mutant meets the oracle's scenarios, and then the plain tests.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Stage {
+    Oracle,
+    Plain,
+}
+
 /// What one process runs.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Check {
@@ -46,8 +52,8 @@ pub(crate) enum Check {
 }
 
 impl Check {
-    pub(crate) fn is_scenario(&self) -> bool {
-        matches!(self, Self::Scenario { .. })
+    pub(crate) fn stage(&self) -> Stage {
+        if matches!(self, Self::Scenario { .. }) { Stage::Oracle } else { Stage::Plain }
     }
 
     pub(crate) fn is_probe(&self) -> bool {
@@ -75,8 +81,6 @@ pub(crate) struct Suite<'a> {
     interrupt: &'a Interrupt,
     oracle: Option<TestBinary>,
     plain: Vec<TestBinary>,
-    /// Plain tests run one process at a time, as under cargo. Two that fought over a port or a file would look like a kill.
-    plain_turn: Mutex<()>,
 }
 
 impl<'a> Suite<'a> {
@@ -97,8 +101,8 @@ impl<'a> Suite<'a> {
                 .iter()
                 .rposition(is_oracle)
                 .map(|position| plain.remove(position))
-                .filter(|_| targets != Targets::Plain);
-            Self { scratch, config, interrupt, oracle, plain, plain_turn: Mutex::new(()) }
+                .filter(|_| targets != Targets::Only(Stage::Plain));
+            Self { scratch, config, interrupt, oracle, plain }
         }))
     }
 

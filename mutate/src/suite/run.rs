@@ -10,7 +10,7 @@ use rustix::process::Signal;
 use serde::Deserialize;
 
 use super::build::in_copy;
-use super::{Check, Suite, is_called};
+use super::{Check, Stage, Suite, is_called};
 use crate::error::{AtPath, Result};
 use crate::process::{Ending, Finished, watch};
 use crate::report::{Kill, KillKind};
@@ -74,9 +74,10 @@ impl Suite<'_> {
         };
         let report = tempfile::NamedTempFile::new_in(&self.scratch.target).lab(&self.scratch.target)?;
         let mut command = self.command_for(check, conditions.goal, cpu)?;
-        let is_scenario = check.is_scenario();
-        let _turn = (!is_scenario).then(|| self.plain_turn.lock());
-        command.envs(is_scenario.then(|| ("REDLOOP_REPORT", report.path())));
+        // A test that is ended half way removes none of its temporary files.
+        let temporary = tempfile::tempdir().lab(&std::env::temp_dir())?;
+        command.env("TMPDIR", temporary.path());
+        command.envs((check.stage() == Stage::Oracle).then(|| ("REDLOOP_REPORT", report.path())));
         command.envs(conditions.mutant.map(|mutant| (SWITCH, switch_value(mutant).to_string())));
         command.envs(conditions.reach_log.map(|log| (REACH_LOG, log)));
 

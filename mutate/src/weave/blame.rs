@@ -11,6 +11,9 @@ const SELF_CONTAINED: [&str; 16] = [
     "E0599", "E0600", "E0614", "E0624",
 ];
 
+/// Errors of inference. A whole body has only the signature to go by, woven or not.
+const INFERENCE: [&str; 4] = ["E0271", "E0282", "E0283", "E0790"];
+
 #[derive(Debug, PartialEq)]
 pub(crate) enum Blame {
     /// The mutant would not compile alone either.
@@ -29,7 +32,9 @@ impl Woven {
         let arm_at = |place: &Place| self.arms.iter().find(|arm| covers(&arm.file, &arm.range, place));
 
         if let Some(arm) = error.primary.iter().find_map(arm_at) {
-            let is_self_contained = error.code.as_deref().is_some_and(|code| SELF_CONTAINED.contains(&code))
+            let is_among = |codes: &[&str]| error.code.as_deref().is_some_and(|code| codes.contains(&code));
+            let is_self_contained = is_among(&SELF_CONTAINED)
+                || (arm.has_fixed_type && is_among(&INFERENCE))
                 || error.message.contains("not supported in let chain");
             let differs_from_original = error.message.contains("incompatible types") && !arm.has_fixed_type;
             let is_certain = is_self_contained && !differs_from_original && !arm.in_opaque_function;

@@ -71,7 +71,8 @@ struct WovenArm {
     mutant: MutantId,
     /// The arm is the whole body of a function, so it must have the original's type even when built alone.
     has_fixed_type: bool,
-    /// The function returns `impl Trait`, so the arm may be held to a type that it would not have alone.
+    /// The function returns `impl Trait` and the arm is no side of an iterator, so it may be held to a type that it would
+    /// not have alone.
     in_opaque_function: bool,
 }
 

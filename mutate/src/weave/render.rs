@@ -119,7 +119,7 @@ impl Writer<'_> {
                     range: start..self.text.len(),
                     mutant: *mutant,
                     has_fixed_type: *index == 0,
-                    in_opaque_function: !function.has_plain_return_type,
+                    in_opaque_function: !function.has_plain_return_type && item.is_none(),
                 });
             }
             self.text += " }";

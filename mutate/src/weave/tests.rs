@@ -77,8 +77,10 @@ fn a_function_takes_only_so_many_arms_in_one_build() {
 
 #[test]
 fn only_an_error_of_the_arms_own_making_proves_it_unviable() {
-    let source = "fn f() -> u8 { let n = a + b; n }\nfn g() -> impl Sized { c }\nfn other() {}";
-    let woven = with_loom(source, &[("a + b", "a - b"), ("{ c }", "{ wrong }")], |loom| loom.weave(&[0, 1])).unwrap();
+    let source = "fn f() -> u8 { let n = a + b; n }\nfn g() -> impl Sized { c }\nfn other() {}
+        fn h() -> u8 { d(); 1 }\nfn i() -> impl Iterator<Item = u8> { e(); f() }";
+    let edits = [("a + b", "a - b"), ("{ c }", "{ wrong }"), ("d(); 1", "vague"), ("e(); f()", "no_bytes")];
+    let woven = with_loom(source, &edits, |loom| loom.weave(&[0, 1, 2, 3])).unwrap();
     let blame = |at: &str, code: &str, message: &str| {
         let primary = vec![Place { file: "f.rs".to_owned(), offset: woven.files["f.rs"].find(at).unwrap() }];
         woven.blame(&CompileError {
@@ -92,6 +94,9 @@ fn only_an_error_of_the_arms_own_making_proves_it_unviable() {
     assert_eq!(blame("a - b", "E0308", "`match` arms have incompatible types"), Blame::Unweavable(0));
     assert_eq!(blame("a - b", "E0382", "use of moved value"), Blame::Unweavable(0));
     assert_eq!(blame("wrong", "E0308", "mismatched types"), Blame::Unweavable(1));
+    assert_eq!(blame("a - b", "E0282", "type annotations needed"), Blame::Unweavable(0));
+    assert_eq!(blame("vague", "E0282", "type annotations needed"), Blame::Unviable(2));
+    assert_eq!(blame("no_bytes", "E0271", "type mismatch"), Blame::Unviable(3));
     assert_eq!(blame("let n", "E0282", "type annotations needed"), Blame::Among(vec![0]));
     assert_eq!(blame("other", "E0308", "mismatched types"), Blame::Unknown);
 }
