@@ -100,6 +100,22 @@ fn a_command_is_not_held_to_what_only_the_harness_was_set_up_for() {
 }
 
 #[test]
+fn what_a_scenario_forbids_is_forbidden_even_if_its_fault_cannot_strike() {
+    let project = Project::with_agent("ask; ask");
+    let rule = "[[expect.rules]]\neach.event = 'request'";
+    for (expect, status) in [
+        ("expect.never_sent = ['messages']", 1),
+        (&format!("{rule}\nnever_after.event = 'request'"), 1),
+        (&format!("{rule}\nat_most_once = true"), 1),
+        (&format!("{rule}\ncount = 9\nonly_after = {{ event = 'request', containing = 'failed' }}"), 0),
+    ] {
+        project.write("unseen.toml", &format!("faults = [{{ kind = 'fatal-failure', at = 'tool' }}]\n{expect}"));
+        let report = project.expect(status, "run unseen.toml any-no-faults --seeds 1");
+        assert_eq!(report.contains("meets-expectations") || report.contains("follows-rules"), status == 1, "{report}");
+    }
+}
+
+#[test]
 fn a_command_that_sends_nothing_is_red_with_its_own_error() {
     let report = Project::with_agent("echo 'ImportError: no langchain' >&2; echo '  bye' >&2; exit 4").expect(1, "run");
     assert!(report.contains("no request arrived"), "{report}");

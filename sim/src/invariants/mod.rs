@@ -60,12 +60,15 @@ impl<'a> Evidence<'a> {
         Self { scenario, trace, turns, declared, lives }
     }
 
-    /// The tables of expectations that this agent is held to. They assume the scenario's faults, and none can strike a
-    /// tool that runs unseen.
+    /// The tables of expectations that this agent is held to.
     fn expectations(&self) -> impl Iterator<Item = &'a Expect> {
-        let was_spared = !self.trace.tools_observed && self.trace.unfired.iter().any(|it| it.at.site == Site::Tool);
-        let tables = [(&self.scenario.expect, !was_spared), (&self.scenario.agent.expect, self.declared.is_some())];
-        tables.into_iter().filter_map(|(table, applies)| applies.then_some(table))
+        std::iter::once(&self.scenario.expect).chain(self.declared.is_some().then_some(&self.scenario.agent.expect))
+    }
+
+    /// Whether a written fault was meant for a tool that runs unseen. What the scenario expects of that fault need not
+    /// happen then, but what it forbids is still forbidden.
+    fn was_spared(&self) -> bool {
+        !self.trace.tools_observed && self.trace.unfired.iter().any(|fault| fault.at.site == Site::Tool)
     }
 
     /// The turns of each session.

@@ -20,23 +20,24 @@ pub(super) const INVARIANT: Invariant = Invariant {
 type Match<'a> = (Stamp, &'a str, String);
 
 fn check(evidence: &Evidence, checks: &mut Checks) {
+    let was_spared = evidence.was_spared();
     let is_observed = |rule: &&Rule| evidence.trace.tools_observed || !rule.is_about_tools();
     for rule in evidence.expectations().flat_map(|expect| &expect.rules).filter(is_observed) {
-        if let (Some(count), Some(end)) = (rule.count, evidence.trace.end()) {
+        if let (Some(count), Some(end)) = (rule.count.filter(|_| !was_spared), evidence.trace.end()) {
             let actual = matches(&rule.each, &evidence.turns).len() as u64;
             checks.require(count.admits(actual), end, || (format!("{count} × {}", rule.each), actual));
         }
-        evidence.sessions().for_each(|turns| check_order(rule, turns, checks));
+        evidence.sessions().for_each(|turns| check_order(rule, turns, was_spared, checks));
     }
 }
 
-fn check_order(rule: &Rule, turns: &[TurnRecord], checks: &mut Checks) {
+fn check_order(rule: &Rule, turns: &[TurnRecord], was_spared: bool, checks: &mut Checks) {
     let first = |pattern: &Pattern| matches(pattern, turns).first().map(|(stamp, ..)| *stamp);
     let [needed, barring] =
         [&rule.only_after, &rule.never_after].map(|it| it.as_ref().map(|pattern| (pattern, first(pattern))));
     let (each, mut seen) = (&rule.each, BTreeSet::new());
     for (at, tool, content) in matches(each, turns) {
-        if let Some((pattern, first)) = needed {
+        if let Some((pattern, first)) = needed.filter(|_| !was_spared) {
             checks.require(first.is_some_and(|first| first < at), at, || {
                 (format!("{each} only after {pattern}"), "one before any")
             });

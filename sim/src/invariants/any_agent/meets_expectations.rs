@@ -2,7 +2,7 @@
 
 use crate::invariants::{Checks, Evidence, Invariant, Severity};
 use crate::scenario::Expect;
-use crate::trace::{Stamp, excerpt};
+use crate::trace::excerpt;
 
 pub(super) const INVARIANT: Invariant = Invariant {
     name: "meets-expectations",
@@ -12,10 +12,16 @@ pub(super) const INVARIANT: Invariant = Invariant {
 };
 
 fn check(evidence: &Evidence, checks: &mut Checks) {
-    evidence.expectations().for_each(|expect| check_table(expect, evidence, checks));
+    for expect in evidence.expectations() {
+        check_never_sent(expect, evidence, checks);
+        if !evidence.was_spared() {
+            check_counts(expect, evidence, checks);
+            check_outcome(expect, evidence, checks);
+        }
+    }
 }
 
-fn check_table(expect: &Expect, evidence: &Evidence, checks: &mut Checks) {
+fn check_counts(expect: &Expect, evidence: &Evidence, checks: &mut Checks) {
     let trace = evidence.trace;
     let Some(end) = trace.end() else { return };
     let counts = trace.counts();
@@ -29,6 +35,9 @@ fn check_table(expect: &Expect, evidence: &Evidence, checks: &mut Checks) {
             checks.require(expected.admits(actual), end, || (format!("{name} = {expected}"), actual));
         }
     }
+}
+
+fn check_never_sent(expect: &Expect, evidence: &Evidence, checks: &mut Checks) {
     for text in &expect.never_sent {
         let escaped = serde_json::Value::from(&**text).to_string();
         let holds_it = |body: &[u8]| {
@@ -42,12 +51,11 @@ fn check_table(expect: &Expect, evidence: &Evidence, checks: &mut Checks) {
             (format!("\"{}\" in no request", excerpt(text, 80)), format!("it in {id}"))
         });
     }
-    check_outcome(expect, evidence, end, checks);
 }
 
-fn check_outcome(expect: &Expect, evidence: &Evidence, end: Stamp, checks: &mut Checks) {
+fn check_outcome(expect: &Expect, evidence: &Evidence, checks: &mut Checks) {
     // Without one, another invariant says why the world ended the run.
-    let Some(outcome) = evidence.trace.outcome() else { return };
+    let Some((outcome, end)) = evidence.trace.outcome().zip(evidence.trace.end()) else { return };
     if let Some(status) = expect.outcome {
         checks.require(outcome.status == status, end, || (format!("outcome = {status}"), outcome));
     }
