@@ -5,7 +5,7 @@ mod chat;
 mod error;
 mod messages;
 mod openai;
-mod out;
+pub(crate) mod out;
 mod reply;
 mod request;
 mod responses;

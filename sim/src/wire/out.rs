@@ -10,17 +10,17 @@ macro_rules! put {
 }
 pub(super) use put;
 
-pub(super) struct Out {
+pub(crate) struct Out {
     bytes: Vec<u8>,
     event_ends: Vec<usize>,
 }
 
 impl Out {
-    pub(super) fn with_capacity(bytes: usize) -> Self {
+    pub(crate) fn with_capacity(bytes: usize) -> Self {
         Self { bytes: Vec::with_capacity(bytes), event_ends: Vec::new() }
     }
 
-    pub(super) fn raw(&mut self, text: &str) {
+    pub(crate) fn raw(&mut self, text: &str) {
         self.bytes.extend_from_slice(text.as_bytes());
     }
 
@@ -29,17 +29,26 @@ impl Out {
         self.bytes.extend(text.bytes().map(|byte| if matches!(byte, b'\n' | b'\r') { b' ' } else { byte }));
     }
 
-    pub(super) fn value(&mut self, value: &impl serde::Serialize) {
+    pub(crate) fn value(&mut self, value: &impl serde::Serialize) {
         serde_json::to_writer(&mut self.bytes, value).expect("strings and numbers can be written to memory");
     }
 
-    pub(super) fn list<T>(&mut self, items: impl IntoIterator<Item = T>, mut write: impl FnMut(&mut Self, T)) {
-        self.raw("[");
+    pub(super) fn list<T>(&mut self, items: impl IntoIterator<Item = T>, write: impl FnMut(&mut Self, T)) {
+        self.separated(["[", "]"], items, write);
+    }
+
+    pub(crate) fn separated<T>(
+        &mut self,
+        [open, close]: [&str; 2],
+        items: impl IntoIterator<Item = T>,
+        mut write: impl FnMut(&mut Self, T),
+    ) {
+        self.raw(open);
         for (index, item) in items.into_iter().enumerate() {
             self.raw(if index == 0 { "" } else { "," });
             write(self, item);
         }
-        self.raw("]");
+        self.raw(close);
     }
 
     /// Opens an event whose name repeats its `type`, and leaves its object open.
@@ -54,7 +63,7 @@ impl Out {
         self.event_ends.push(self.bytes.len());
     }
 
-    pub(super) fn into_text(self) -> String {
+    pub(crate) fn into_text(self) -> String {
         String::from_utf8(self.bytes).expect("only strings were written")
     }
 

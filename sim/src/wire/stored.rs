@@ -112,8 +112,7 @@ impl Stored {
     fn open_log(&mut self, tools: &[OfferedTool]) -> u64 {
         let key = self.logs.last_key_value().map_or(0, |(last, _)| last + 1);
         let bytes = tools.iter().map(|tool| OVERHEAD_BYTES + tool.name.len() + tool.schema.len()).sum::<usize>();
-        let tools = tools.iter().map(|tool| OfferedTool { name: own(&tool.name), schema: own(&tool.schema) });
-        let log = Log { tools: tools.collect(), bytes: bytes + 4 * OVERHEAD_BYTES, ..Log::default() };
+        let log = Log { tools: own_tools(tools), bytes: bytes + 4 * OVERHEAD_BYTES, ..Log::default() };
         self.bytes += log.bytes;
         self.logs.insert(key, log);
         key
@@ -132,6 +131,10 @@ impl Stored {
 
 pub(super) fn own(text: &str) -> Cow<'static, str> {
     text.to_owned().into()
+}
+
+pub(super) fn own_tools(tools: &[OfferedTool]) -> Vec<OfferedTool<'static>> {
+    tools.iter().map(|tool| OfferedTool { name: own(&tool.name), schema: own(&tool.schema) }).collect()
 }
 
 pub(super) fn past_call(id: &str, name: &str, arguments: &str) -> PastCall<'static> {

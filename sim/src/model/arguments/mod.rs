@@ -14,6 +14,7 @@ use std::collections::BTreeMap;
 use serde_json::Value;
 
 use crate::chance::Dice;
+use crate::wire::out::Out;
 
 const PARSED_MAX: usize = 64;
 
@@ -58,9 +59,9 @@ fn spell(value: &Value) -> (String, LastNumber) {
         Value::Object(members) => {
             let mut members: Vec<_> = members.iter().map(|(key, member)| (Some(key), spell(member))).collect();
             members.sort_unstable_by_key(|(key, (_, last))| (*last, *key));
-            enclose(b'{', members, b'}')
+            enclose(["{", "}"], members)
         }
-        Value::Array(items) => enclose(b'[', items.iter().map(|item| (None, spell(item))), b']'),
+        Value::Array(items) => enclose(["[", "]"], items.iter().map(|item| (None, spell(item)))),
         scalar => {
             let text = serde_json::to_string(scalar).expect("a value can be written");
             let last = match text.trim_start_matches('-').len() {
@@ -74,21 +75,17 @@ fn spell(value: &Value) -> (String, LastNumber) {
 }
 
 fn enclose<'a>(
-    open: u8,
+    brackets: [&str; 2],
     items: impl IntoIterator<Item = (Option<&'a String>, (String, LastNumber))>,
-    close: u8,
 ) -> (String, LastNumber) {
-    let (mut out, mut last) = (Vec::with_capacity(64), LastNumber::Absent);
-    out.push(open);
-    for (key, (text, own)) in items {
-        out.extend((out.len() > 1).then_some(b','));
+    let (mut out, mut last) = (Out::with_capacity(64), LastNumber::Absent);
+    out.separated(brackets, items, |out, (key, (text, own))| {
         if let Some(key) = key {
-            serde_json::to_writer(&mut out, key).expect("a string can be written to memory");
-            out.push(b':');
+            out.value(key);
+            out.raw(":");
         }
-        out.extend_from_slice(text.as_bytes());
+        out.raw(&text);
         last = if own == LastNumber::Absent { last } else { own.min(LastNumber::Nested) };
-    }
-    out.push(close);
-    (String::from_utf8(out).expect("only strings were written"), last)
+    });
+    (out.into_text(), last)
 }

@@ -6,8 +6,8 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use super::read;
-use crate::wire::stored::{own, owned};
-use crate::wire::{Message, OfferedTool, Request, rules};
+use crate::wire::stored::{own, own_tools, owned};
+use crate::wire::{Message, Request, rules};
 
 /// The latest valid request of one conversation.
 pub(crate) struct Latest {
@@ -30,13 +30,12 @@ impl Latest {
             return None;
         }
         let messages = serde_json::from_slice::<Outline>(body).ok()?.messages.get();
-        let own_tool = |tool: &OfferedTool| OfferedTool { name: own(&tool.name), schema: own(&tool.schema) };
         let request = Request {
             model: own(&request.model),
             stream: request.stream,
             stream_usage: request.stream_usage,
             messages: request.messages.iter().map(owned).collect(),
-            tools: request.tools.iter().map(own_tool).collect(),
+            tools: own_tools(&request.tools),
             tool_choice: request.tool_choice.clone(),
             serial_calls: request.serial_calls,
             answer_schema: request.answer_schema.as_deref().map(own),
