@@ -20,6 +20,8 @@ pub const FAILURE_PREFIX: &str = "Error: ";
 
 const CALL_ID_BYTES_MAX: usize = 40;
 pub(crate) const TOOL_NAME_BYTES_MAX: usize = 64;
+/// Stands for a name with which providers would refuse the history.
+const UNSENDABLE_TOOL: &str = "unknown_tool";
 
 /// Everything that was said and done, and so everything that a turn needs to resume. It serialises to JSON.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -119,6 +121,10 @@ impl Conversation {
     pub(crate) fn push_reply(&mut self, mut reply: Reply, has_effect: impl Fn(&str) -> bool) {
         let mut ids = BTreeSet::new();
         reply.blocks.retain(|block| block.call().is_none_or(|call| ids.insert(call.id.clone())));
+        // Signed thinking is refused beside a call that was changed, but may be left out.
+        if reply.calls().any(|call| call.tool == UNSENDABLE_TOOL) {
+            reply.blocks.retain(|block| matches!(block, Block::Text(_) | Block::Call(_)));
+        }
         let mut earlier: Vec<&Call> = self.messages.iter().filter_map(Message::reply).flat_map(Reply::calls).collect();
         for call in reply.blocks.iter_mut().filter_map(Block::call_mut) {
             call.assign_key(&self.id, &earlier);
@@ -190,8 +196,7 @@ impl Call {
         if is_identifier(&call.tool, TOOL_NAME_BYTES_MAX) {
             return call;
         }
-        // Providers refuse a history with such a name in it.
-        Self { tool: "unknown_tool".to_owned(), state: CallState::no_such_tool(), ..call }
+        Self { tool: UNSENDABLE_TOOL.to_owned(), state: CallState::no_such_tool(), ..call }
     }
 
     /// The top level of the arguments. Values stay as written, so amounts stay exact.
