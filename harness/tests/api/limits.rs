@@ -54,6 +54,19 @@ async fn a_result_is_cut_only_past_the_limit() {
 }
 
 #[tokio::test]
+async fn a_call_runs_only_if_its_arguments_nest_no_deeper_than_the_limit() {
+    for (levels, told) in [(127, "\"ran\""), (128, "recursion limit"), (100_000, "recursion limit")] {
+        let arguments = format!("{}1{}", r#"{"a":"#.repeat(levels), "}".repeat(levels));
+        let server = Server::answering([calls("a", "deep", &arguments), says("Done")]);
+        let mut agent = server.agent(Protocol::Chat);
+        agent.tools.register(Tool::typed("deep", "", Effect::Reads, |_: Value, _| async { Ok("ran") })).unwrap();
+        send(agent).await;
+        let result = server.requests()[1].body()["messages"][2]["content"].clone();
+        assert!(result.as_str().unwrap().contains(told), "{levels}: {result}");
+    }
+}
+
+#[tokio::test]
 async fn a_request_is_sent_only_if_its_bytes_and_longest_reply_fit_the_ceiling() {
     let under = async |tokens| {
         let server = Server::answering([says("Hello")]);
