@@ -15,6 +15,8 @@ use crate::subject::{Agent, ApprovalRequest, Decision, Input, Outcome, Status, T
 use crate::trace::{EventKind, Halt};
 
 const GENERAL_TASK: &str = "Use your tools to settle the customer's request, and say what you did.";
+/// An agent that asks again after every answer makes no model call and lets time pass, so nothing else would stop it.
+const APPROVALS_PER_CALL_MAX: u32 = 10;
 
 /// Plays the scenario to its end, or until the world halts it.
 pub(crate) async fn direct(world: &World, agent: &dyn Agent) {
@@ -55,9 +57,14 @@ pub(super) async fn take_turn(session: &Session, agent: &dyn Agent, conversation
     }
     let caller = Caller { session, agent, conversation, message, has_cancelled: Cell::new(false) };
     let mut outcome = caller.call(Input::Message(caller.message.clone())).await;
+    let mut patience = 0..session.world.scenario().call_cap().saturating_mul(APPROVALS_PER_CALL_MAX);
     while let Some(request) = outcome.approval.clone()
         && session.world.scenario().host.approvals != Approvals::Ignore
     {
+        if patience.next().is_none() {
+            session.halt(Halt::Runaway);
+            return std::future::pending().await;
+        }
         session.record(EventKind::Returned(outcome));
         outcome = caller.decide(request).await;
     }

@@ -69,7 +69,7 @@ struct Failure {
 const PASSING: Failure = Failure { may_pass: true, wait: Duration::ZERO };
 
 impl Agent {
-    async fn work(self, turn: &Turn) -> Result<String, String> {
+    pub(crate) async fn work(self, turn: &Turn) -> Result<String, String> {
         static RUNS: AtomicU64 = AtomicU64::new(0);
         let run = if self.bug == Bug::CountsAcrossRuns { RUNS.fetch_add(1, Ordering::Relaxed) } else { 0 };
         let mut messages = vec![json!({"role": "user", "content": format!("{} ({run})", turn.prompt())})];

@@ -3,8 +3,12 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use futures_util::future::LocalBoxFuture;
 use redloop_sim::scenario::Transport;
-use redloop_sim::{Catalogue, Finding, Invariant, Lab, LabError, Scenario, Severity, Sweep};
+use redloop_sim::{
+    ApprovalRequest, Catalogue, Finding, Input, Invariant, Lab, LabError, Outcome, Scenario, Seat, Severity, Status,
+    Subject, Sweep, Turn, World,
+};
 
 use crate::agent::{Agent, Bug, lab, lab_with};
 use crate::{built_in, sweep, written};
@@ -166,4 +170,28 @@ fn each_kind_of_rule_holds_and_fails_as_it_reads() {
         let told: Vec<_> = found.iter().map(|finding| (finding.invariant, &*finding.actual)).collect();
         assert_eq!(told, Vec::from_iter(broken.map(|actual| ("follows-rules", actual))), "{rule}");
     }
+}
+
+#[test]
+fn an_agent_that_asks_for_approval_for_ever_is_a_runaway() {
+    struct Nags;
+    impl Seat for Nags {
+        fn start(&self, _: &World) -> Box<dyn redloop_sim::Agent> {
+            Box::new(Self)
+        }
+    }
+    impl redloop_sim::Agent for Nags {
+        fn turn(&self, turn: Turn) -> LocalBoxFuture<'_, Outcome> {
+            let approval = Some(ApprovalRequest { id: "1".into(), tool: "refund".into(), arguments: "all".into() });
+            Box::pin(async move {
+                if let Input::Message(_) = turn.input {
+                    Agent { bug: Bug::None, tools_are_local: false }.work(&turn).await.unwrap();
+                }
+                Outcome { approval, ..Outcome::new(Status::AwaitingApproval, "") }
+            })
+        }
+    }
+    let replay = Lab::new(Subject::InProcess(Arc::new(Nags))).replay(&written("call_cap = 5"), Some(0)).unwrap();
+    let timeline = replay.to_string();
+    assert!(timeline.contains("no-runaway") && timeline.contains("above, 49 more times"), "{timeline}");
 }
