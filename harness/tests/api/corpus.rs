@@ -35,7 +35,7 @@ fn paris() -> Check {
     Check::Contains { text: "Paris".into() }
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn a_candidate_is_stored_beside_the_corpus_with_no_check() {
     let (_folder, corpus) = corpus();
     assert_eq!(corpus.propose("capital", &extracted().await), Ok(corpus.0.join("candidates/capital.toml")));
@@ -45,7 +45,7 @@ async fn a_candidate_is_stored_beside_the_corpus_with_no_check() {
     assert_eq!(corpus.cases(), Ok(BTreeMap::new()));
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn a_reviewed_case_is_run_with_what_came_before() {
     let (_folder, corpus) = corpus();
     corpus.propose("capital", &extracted().await).unwrap();
@@ -61,7 +61,7 @@ async fn a_reviewed_case_is_run_with_what_came_before() {
     assert_eq!(server.requests()[0].body()["messages"], json!(sent));
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn a_refused_review_or_proposal_loses_nothing() {
     let (_folder, corpus) = corpus();
     let candidate = extracted().await;

@@ -41,7 +41,7 @@ async fn conversations_spread_their_retries_over_a_quarter_of_the_back_off() {
     assert!((375..400).contains(waits.first().unwrap()) && (475..=500).contains(waits.last().unwrap()), "{waits:?}");
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn a_result_is_cut_only_past_the_limit() {
     for (limit, sent) in [(6, "\"éé\""), (5, "\"éé\n[truncated]"), (4, "\"é\n[truncated]")] {
         let server = Server::answering([calls("a", "accents", "{}"), says("Done")]);
@@ -53,7 +53,7 @@ async fn a_result_is_cut_only_past_the_limit() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn a_call_runs_only_if_its_arguments_nest_no_deeper_than_the_limit() {
     for (levels, told) in [(127, "\"ran\""), (128, "recursion limit"), (100_000, "recursion limit")] {
         let arguments = format!("{}1{}", r#"{"a":"#.repeat(levels), "}".repeat(levels));
@@ -66,7 +66,7 @@ async fn a_call_runs_only_if_its_arguments_nest_no_deeper_than_the_limit() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn a_request_is_sent_only_if_its_bytes_and_longest_reply_fit_the_ceiling() {
     let under = async |tokens| {
         let server = Server::answering([says("Hello")]);
@@ -80,7 +80,7 @@ async fn a_request_is_sent_only_if_its_bytes_and_longest_reply_fit_the_ceiling()
     assert_eq!((outcome, requests.len()), (StopReason::TokenCeiling.into(), 0));
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn a_turn_with_no_time_costs_nothing() {
     let mut agent = Server::default().agent(Protocol::Chat);
     agent.limits.max_time = Some(Duration::ZERO);

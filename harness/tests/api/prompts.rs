@@ -10,7 +10,7 @@ fn prompts(server: &Server) -> Vec<String> {
     server.requests().iter().map(|request| request.body()["messages"][0]["content"].as_str().unwrap().into()).collect()
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn the_planner_is_told_the_goal_the_roles_and_the_size() {
     let server = Server::answering([says("No plan")]);
     let agent = server.agent(Protocol::Chat);
@@ -20,7 +20,7 @@ async fn the_planner_is_told_the_goal_the_roles_and_the_size() {
     assert!(["1 to 16", "cashier, clerk", "> Find it"].iter().all(|part| prompt.contains(part)), "{prompt}");
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn the_seed_alone_decides_the_orderings() {
     let orderings = async |seed| {
         let server = Server::answering([(); 5].map(|()| says("{}")));

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use crate::server::{Server, calls, events, says};
 use crate::turns::send;
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn a_refusal_keeps_its_words() {
     let details = json!({"explanation": "No."});
     for (protocol, reply, words) in [
@@ -21,7 +21,7 @@ async fn a_refusal_keeps_its_words() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn only_the_text_of_a_reply_at_the_output_limit_is_kept() {
     let mut cut = calls("a", "refund", "{}");
     cut["choices"][0]["message"]["content"] = "First,".into();
@@ -35,7 +35,7 @@ async fn only_the_text_of_a_reply_at_the_output_limit_is_kept() {
     assert_eq!(server.requests()[1].body()["messages"][1], json!({"role": "assistant", "content": "First,"}));
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn a_call_that_no_provider_would_take_back_is_mended() {
     for (id, tool, arguments) in [("", "a.b", "{}"), (&"a".repeat(41), "", "[]"), ("a:0", "é", r#"{"a":"\ud83d"}"#)] {
         let server = Server::answering([calls(id, tool, arguments), says("Done")]);
@@ -48,7 +48,7 @@ async fn a_call_that_no_provider_would_take_back_is_mended() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn usage_before_a_cut_is_an_estimate_with_the_input_that_was_seen() {
     for (protocol, event) in [
         (Protocol::Chat, json!({"choices": [], "usage": {"prompt_tokens": 9, "completion_tokens": 1}})),
@@ -65,7 +65,7 @@ async fn usage_before_a_cut_is_an_estimate_with_the_input_that_was_seen() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn a_connection_that_the_server_has_closed_is_not_used_again() {
     let server = Server::default();
     for _ in 0..2 {

@@ -91,7 +91,7 @@ fn a_tool_name_must_be_valid_and_free() {
     assert_eq!(register(&"a_-9".repeat(16)), Ok(()));
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn nothing_is_sent_without_a_message() {
     let server = Server::default();
     let (agent, mut conversation, cancel) =
