@@ -43,6 +43,26 @@ fn woven_and_rebuilt_mutants_get_the_same_verdicts() {
 
 #[test]
 #[ignore = "invokes cargo"]
+fn a_mutant_that_is_built_alone_is_not_blamed_for_the_arms_of_other_files() {
+    let in_other_file = mutant("uses-spare", "{ 2 }", "{ crate::SPARE }", "test = 'is_two'");
+    let workspace = Workspace::new(
+        "among-woven",
+        &[
+            WITH_ORACLE,
+            &in_other_file.replace(AGENT, "agent/src/two.rs"),
+            &mutant("keeps-spare", "= 10", "= 128", BUDGET_HOLDS),
+            &mutant("drops-spare", "= 10; const SPARE: u32 = 3", "= 128", BUDGET_HOLDS),
+        ],
+    );
+    workspace.edit(AGENT, "= 10;", "= 10; const SPARE: u32 = 3; mod two;");
+    workspace.write("agent/src/two.rs", "fn two() -> u32 { 2 }\n#[test]\nfn is_two() { assert_eq!(two(), 2) }");
+    let report = workspace.campaign("--named", 0);
+    assert_eq!(each(&report, "/killed_by/invariant"), ["two::is_two", "budget-holds", "budget-holds"]);
+    assert_eq!(report["builds"], 4, "one woven, one for keeps-spare, and two for drops-spare");
+}
+
+#[test]
+#[ignore = "invokes cargo"]
 fn the_printed_command_replays_the_kill() {
     let workspace = five_mutants("replay");
     let campaign = workspace.run("redloop mutate --named budget-in-macro");

@@ -85,6 +85,7 @@ impl Project {
             cases: std::path::absolute(&cases).input(&cases)?,
             killers: Killers::load(self.home().join("killers.json")),
             baseline: None,
+            last_woven: Files::new(),
             singles: BTreeMap::new(),
             entries: Mutex::default(),
             builds: 0,
@@ -107,6 +108,8 @@ struct Campaign<'a> {
     killers: Killers,
     /// The first one taken, which covers the checks of every mutant.
     baseline: Option<Baseline>,
+    /// The woven files of the last build that compiled.
+    last_woven: Files,
     /// The mutants that need a build of their own, and why.
     singles: BTreeMap<MutantId, String>,
     entries: Mutex<BTreeMap<MutantId, Entry>>,
@@ -150,8 +153,8 @@ impl Campaign<'_> {
     /// Judges the mutants of `batch` in one build. If that does not compile, returns the batches to try in its place.
     fn try_batch(&mut self, scratch: &mut Scratch, loom: &Loom, batch: Vec<MutantId>) -> Result<Vec<Vec<MutantId>>> {
         self.progress.step(&format!("building with {} mutants woven in", batch.len()));
-        let mut woven = loom.weave(&batch);
-        scratch.set(self.sources, std::mem::take(&mut woven.files))?;
+        let woven = loom.weave(&batch);
+        scratch.set(self.sources, woven.files.clone())?;
         self.builds += 1;
         let suite = match Suite::build(scratch, &self.project.config, self.targets, &self.options.interrupt)? {
             Ok(suite) => suite,
@@ -179,6 +182,7 @@ impl Campaign<'_> {
         })?;
         self.singles.extend(alone.try_iter().map(|id| (id, "its tests never reached it".to_owned())));
         self.baseline.get_or_insert(baseline);
+        self.last_woven = woven.files;
         Ok(Vec::new())
     }
 
@@ -231,9 +235,21 @@ impl Campaign<'_> {
         vec![others, first.to_vec(), second.to_vec()]
     }
 
+    /// The other files stay woven, with nothing switched on, so that rustc can reuse what it has made of them.
     fn judge_alone(&mut self, scratch: &mut Scratch, id: MutantId) -> Result<Verdict> {
         let mutant = &self.mutants[id];
-        scratch.set(self.sources, mutant.applied(self.sources))?;
+        let applied = mutant.applied(self.sources);
+        let among_woven = Files::from_iter(self.last_woven.clone().into_iter().chain(applied.clone()));
+        let has_woven_files = among_woven.len() > applied.len();
+        match self.judge_as(scratch, mutant, among_woven)? {
+            // It may be only an arm that no longer compiles.
+            Verdict::Unviable(_) if has_woven_files => self.judge_as(scratch, mutant, applied),
+            verdict => Ok(verdict),
+        }
+    }
+
+    fn judge_as(&mut self, scratch: &mut Scratch, mutant: &Mutant, changed: Files) -> Result<Verdict> {
+        scratch.set(self.sources, changed)?;
         self.builds += 1;
         let baseline = self.baseline.as_ref().expect("the batches end with a build that compiles, or with an error");
         let config = &self.project.config;
