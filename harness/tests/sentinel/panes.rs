@@ -113,6 +113,14 @@ fn a_turn_may_fail_after_its_tools_ran() {
 }
 
 #[test]
+fn a_colon_at_the_end_of_a_line_quotes_only_in_prose() {
+    let notes = format!("  ⎿  Done\n  ⎿  {THINKING}");
+    assert_kind("thinking-block-400", &format!("❯ go on\n\n⏺ refund({{\"order\":\n  7}})\n{notes}"));
+    assert_kind("none", &format!("❯ go on\n\n⏺ Its pane shows:\n  refund(7)\n{notes}"));
+    assert_kind("none", &format!("❯ go on\n\n⏺ refund(7) printed:\n{notes}"));
+}
+
+#[test]
 fn an_error_is_live_until_ten_lines_follow_it() {
     let noise = |lines| (0..lines).map(|line| format!("watcher: rebuilt {line}\n")).collect::<String>();
     assert_kind("thinking-block-400", &format!("❯ go on\n  ⎿  {THINKING}\n\n{}", noise(9)));

@@ -80,7 +80,7 @@ fn turn<'a>(blocks: &[Block<'a>]) -> Turn<'a> {
                 (error, labelled, label_needed, answer) = (None, false, true, block.text);
                 // The note under a call such as `Bash(grep …)` is its result. Notes under a colon are quotations.
                 in_result = !label && block.text.ends_with(')');
-                quoting = block.text.lines().any(|line| line.trim_end().ends_with([':', '`']));
+                quoting = !is_call(block.text) && block.text.lines().any(|line| line.trim_end().ends_with([':', '`']));
                 label
             }
             Marker::Note | Marker::Alert => !quoted && (label || !(labelled || label_needed)),
@@ -108,6 +108,11 @@ fn is_prompt(block: &Block<'_>) -> bool {
 
 fn is_output(block: &Block<'_>) -> bool {
     matches!(block.marker, Marker::Shell | Marker::Reply | Marker::Note | Marker::Alert | Marker::Plain)
+}
+
+/// A call's arguments may wrap just after a colon, which introduces no quotation.
+fn is_call(text: &str) -> bool {
+    text.ends_with(')') && text.split_once('(').is_some_and(|(name, _)| !name.contains(' '))
 }
 
 fn is_spinner(block: &Block<'_>) -> bool {
