@@ -18,6 +18,9 @@ pub(super) struct Pane {
     colour: &'static str,
     newline: &'static str,
     scrollback: usize,
+    /// The lines of the latest turns, which a screenful stretches to hold: three that failed, and one that is running.
+    /// `None` if the scenario has fixed the scrollback.
+    held_turns: Option<[usize; 4]>,
     /// The task list, the input box and the footer.
     bottom: String,
     lines: VecDeque<String>,
@@ -46,8 +49,8 @@ impl Pane {
             error: dice.pick::<&str>(&[NOTE, NOTE, "⏺ ", "● ", "■ ", "⚠️ ", "  ⚠️ "]),
             colour: dice.pick::<&str>(&["", "", "\x1b[38;5;211m"]),
             newline,
-            // Three failed turns always fit.
             scrollback: scrollback.map_or(*dice.pick(&[2400 / width + 16, 2000]), NonZeroUsize::get),
+            held_turns: scrollback.is_none().then_some([0; 4]),
             bottom: bottom.replace('\n', newline),
             lines: VecDeque::new(),
             is_working: false,
@@ -65,6 +68,7 @@ impl Pane {
     }
 
     pub(super) fn message(&mut self, text: &str) {
+        self.held_turns = self.held_turns.map(|[_, a, b, c]| [a, b, c, 0]);
         self.block(self.prompt, text, true);
         self.is_working = true;
     }
@@ -115,8 +119,8 @@ impl Pane {
     fn line(&mut self, text: &str) {
         let reset = if self.colour.is_empty() { "" } else { "\x1b[0m" };
         self.lines.push_back([self.colour, text, reset, self.newline].concat());
-        if self.lines.len() > self.scrollback {
-            self.lines.pop_front();
-        }
+        self.held_turns = self.held_turns.map(|[a, b, c, latest]| [a, b, c, latest + 1]);
+        let kept = self.scrollback.max(self.held_turns.iter().flatten().sum());
+        self.lines.drain(..self.lines.len().saturating_sub(kept));
     }
 }
