@@ -36,6 +36,7 @@ fn each_family_takes_its_own_number_of_turns() {
 fn lasting_rejections_count_in_any_words() {
     for error in [
         "API Error: 400 messages.503: the stream of tool results is out of order",
+        "API Error: 400 the tool `connect` has no result",
         "API Error: messages.503: no result",
         "API Error: content[503]: no result",
         "API Error: 413 too large",
